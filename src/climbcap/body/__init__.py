@@ -1,0 +1,1 @@
+"""The body model: one skinning implementation for the default body and for SMPL files."""

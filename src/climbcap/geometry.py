@@ -1,0 +1,25 @@
+"""Small vector helpers on NumPy arrays, over any leading dimensions."""
+
+import numpy as np
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Vectors scaled to length one; a zero vector stays zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def reject(vectors: np.ndarray, axis: np.ndarray) -> np.ndarray:
+    """The part of `vectors` across the unit vector `axis`."""
+    return vectors - (vectors * axis).sum(-1, keepdims=True) * axis
+
+
+def frame_from(x_axis: np.ndarray, y_hint: np.ndarray) -> np.ndarray:
+    """Rotation matrices whose first column is along `x_axis` and whose second leans to `y_hint`."""
+    x = unit(x_axis)
+    y = unit(reject(y_hint, x))
+    return np.stack([x, y, np.cross(x, y)], axis=-1)
+
+
+def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Points moved by a 4x4 rigid transform."""
+    return points @ matrix[:3, :3].T + matrix[:3, 3]

@@ -1,0 +1,1 @@
+"""File formats, one module each. Nothing outside this package knows a format."""

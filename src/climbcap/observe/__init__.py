@@ -1,0 +1,1 @@
+"""From raw scans and frames to observations of one climber."""

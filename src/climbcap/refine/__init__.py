@@ -1,0 +1,1 @@
+"""Fitting the body to observations: the terms and their two solvers."""
