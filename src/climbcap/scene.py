@@ -1,0 +1,43 @@
+"""The static surfaces around the climber: the wall, its holds and the floor."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+
+@dataclass(frozen=True)
+class Scene:
+    points: np.ndarray
+    """(N, 3)"""
+    normals: np.ndarray
+    """(N, 3) unit vectors that point out of the surface."""
+
+    def nearest(self, queries: np.ndarray, within: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each (..., 3) query's distance to the nearest point (infinite past `within`), and its index."""
+        distance, index = self._tree.query(queries, distance_upper_bound=within)
+        return distance, np.minimum(index, len(self.points) - 1)
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.points, balanced_tree=False, compact_nodes=True)
+
+
+def estimate_normals(points: np.ndarray, neighbours: int = 12) -> np.ndarray:
+    """(N, 3) normals of the plane through each point's neighbours, of either sign."""
+    tree = KDTree(points, balanced_tree=False)
+    normals = []
+    for chunk in np.array_split(points, len(points) // 50_000 + 1):
+        patches = points[tree.query(chunk, k=range(1, min(neighbours, len(points)) + 1))[1]]
+        patches = patches - patches.mean(1, keepdims=True)
+        normals.append(np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][..., 0])
+    return np.concatenate(normals)
+
+
+def voxels(points: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
+    """One point's index from each occupied cube of side `size`, and each point's place in that list."""
+    cells = np.floor(points / size).astype(np.int64)
+    keys = (cells[:, 0] << 42) + (cells[:, 1] << 21) + cells[:, 2]
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return first, inverse

@@ -1,0 +1,55 @@
+"""One recording. Scans and frames stay on disk until they are asked for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from climbcap.camera import Camera
+
+
+@dataclass(frozen=True)
+class Cloud:
+    points: np.ndarray
+    """(N, 3) returns only: none is missing."""
+    times: np.ndarray | None = None
+    """(N,) seconds, where points carry their own: from the scan's stamp, or on the take's clock."""
+    normals: np.ndarray | None = None
+    """(N, 3), of either sign."""
+
+
+@dataclass(frozen=True)
+class Scans:
+    source: Path
+    times: np.ndarray
+    """(S,) seconds on the take's clock, rising."""
+    read: Callable[[int], Cloud]
+    origin: np.ndarray
+    """(3,) where the LiDAR stands in the world."""
+
+
+@dataclass(frozen=True)
+class Frames:
+    source: Path
+    times: np.ndarray
+    """(N,) seconds on the take's clock, rising."""
+    width: int
+    height: int
+    read: Callable[[Sequence[int]], Iterator[np.ndarray]]
+    """Streams the upright (height, width, 3) RGB images at these strictly rising indices."""
+
+
+@dataclass(frozen=True)
+class Take:
+    path: Path
+    scans: Scans | None
+    frames: Frames | None
+    camera: Camera | None
+    """Present with `frames`: from the calibration, or assumed."""
+    up: np.ndarray | None
+    """(3,) the vertical, where the calibration gives it or defines the world by it."""
+    wall: Cloud | None
+    """The scan of the scene, in the world frame."""
+    assumptions: tuple[str, ...] = ()
+    """What the files left open, in words for the summary."""

@@ -1,0 +1,44 @@
+"""Moving samples between clocks that tick at different rates."""
+
+import numpy as np
+
+
+def nearest(times: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """For each wanted time, the index of the nearest of the rising `times`."""
+    return np.searchsorted((times[1:] + times[:-1]) / 2, wanted)
+
+
+def distance_to(times: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """For each wanted time, the seconds to the nearest of `times`."""
+    return np.abs(times[nearest(times, wanted)] - wanted) if len(times) else np.full(len(wanted), np.inf)
+
+
+def bracket(times: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The samples before and after each wanted time, and the later one's share. Ends are held."""
+    position = np.interp(wanted, times, np.arange(len(times)))
+    before = np.floor(position).astype(int)
+    return before, np.ceil(position).astype(int), position - before
+
+
+def interpolate(times: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """(N, ...) values at the wanted times, linearly. Ends are held."""
+    before, after, share = bracket(times, wanted)
+    share = share.reshape(-1, *[1] * (values.ndim - 1))
+    return values[before] + share * (values[after] - values[before])
+
+
+def period(times: np.ndarray) -> float:
+    """The usual seconds between samples; zero for a single one."""
+    return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
+
+
+def thinned(times: np.ndarray, rate_hz: float) -> np.ndarray:
+    """Indices of evenly strided samples, at about `rate_hz` or the samples' own rate, with the last."""
+    stride = max(1, round(1 / (rate_hz * period(times)))) if len(times) > 1 else 1
+    return np.union1d(np.arange(0, len(times), stride), [len(times) - 1])
+
+
+def runs(flags: np.ndarray) -> list[slice]:
+    """The stretches over which `flags` is true."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
