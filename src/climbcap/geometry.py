@@ -23,3 +23,11 @@ def frame_from(x_axis: np.ndarray, y_hint: np.ndarray) -> np.ndarray:
 def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Points moved by a 4x4 rigid transform."""
     return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """(V, 3) outward unit normals, weighted by area."""
+    corners = vertices[faces]
+    by_face = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    sums = [np.bincount(faces.ravel(), np.repeat(column, 3), len(vertices)) for column in by_face.T]
+    return unit(np.stack(sums, axis=-1))

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from climbcap.body.rotations import rotvec_to_matrix
 from climbcap.body.skeleton import JOINT_COUNT, PARENTS
-from climbcap.geometry import unit
 
 
 @dataclass(frozen=True)
@@ -123,14 +122,6 @@ class Body:
         """The shape nearest to `betas` that stands `height` tall."""
         slope = self.stature[1].numpy()
         return betas + slope * (height - self.height(betas)) / (slope @ slope)
-
-
-def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """(V, 3) outward unit normals, weighted by area."""
-    corners = vertices[faces]
-    by_face = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    sums = [np.bincount(faces.ravel(), np.repeat(column, 3), len(vertices)) for column in by_face.T]
-    return unit(np.stack(sums, axis=-1))
 
 
 def as_tensor(array: np.ndarray) -> Tensor:

@@ -1,0 +1,1 @@
+"""Simulated takes with truth."""

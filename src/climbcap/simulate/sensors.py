@@ -1,0 +1,66 @@
+"""A spinning LiDAR and a camera on one rig, in the LiDAR's frame: x forward, y left, z up."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from climbcap.camera import Camera
+from climbcap.geometry import unit
+from climbcap.raycast import Canvas, Mesh
+from climbcap.simulate.scenario import Scenario
+
+FIELD_OF_VIEW = np.radians(42.5)
+# An Ouster's beams do not share a column: their azimuths repeat in fours.
+_AZIMUTH_OFFSETS = np.radians([4.2, 1.4, -1.4, -4.2])
+_LIDAR_TO_CAMERA_AXES = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
+
+
+class Lidar:
+    def __init__(self, scenario: Scenario, scene: Mesh) -> None:
+        self._scenario = scenario
+        elevation = np.linspace(FIELD_OF_VIEW / 2, -FIELD_OF_VIEW / 2, scenario.beams)[:, None]
+        azimuth = np.linspace(np.pi, -np.pi, scenario.columns, endpoint=False)
+        azimuth = azimuth + np.resize(_AZIMUTH_OFFSETS, scenario.beams)[:, None]
+        flat = np.cos(elevation)
+        rays = np.broadcast_arrays(flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation))
+        self._rays = np.stack(rays, axis=-1).reshape(-1, 3).astype(np.float32)
+        self._static = scene.cast(np.zeros(3), self._rays).distance
+
+    def scan(self, people: list[Mesh], rng: np.random.Generator) -> np.ndarray:
+        """(beams, columns, 3) points at one instant; NaN where a return is missing."""
+        ranges = self._static.copy()
+        for person in people:
+            toward = unit(person.vertices.mean(0))
+            near = np.flatnonzero(self._rays @ toward >= (unit(person.vertices) @ toward).min() - 1e-5)
+            ranges[near] = np.minimum(ranges[near], person.cast(np.zeros(3), self._rays[near]).distance)
+        ranges += self._scenario.range_noise * rng.standard_normal(len(ranges), np.float32)
+        ranges[np.isinf(ranges) | (rng.random(len(ranges), np.float32) < self._scenario.dropout)] = np.nan
+        return (self._rays * ranges[:, None]).reshape(self._scenario.beams, -1, 3)
+
+
+class Film:
+    def __init__(self, camera: Camera, scene: Mesh, light: np.ndarray, rng: np.random.Generator) -> None:
+        self._canvas, self._light = Canvas(camera), light
+        hits = scene.cast(camera.position, self._canvas.rays.reshape(-1, 3))
+        colours = np.full((len(hits.distance), 3), 200.0)
+        colours[hits.found] = scene.shade(hits, light) + rng.normal(0, 2, (len(hits.shares), 1))
+        self._backdrop = colours.clip(0, 255).astype(np.uint8).reshape(camera.height, camera.width, 3)
+        self._depth = hits.distance.reshape(camera.height, camera.width)
+
+    def frame(self, people: list[Mesh]) -> np.ndarray:
+        image, depth = self._backdrop.copy(), self._depth.copy()
+        for person in people:
+            self._canvas.draw(image, person, self._light, depth)
+        return image
+
+
+def mounted_camera(scenario: Scenario, rng: np.random.Generator) -> Camera:
+    """A camera just under the LiDAR, a little askew, with a barrel lens that covers about the same height."""
+    height = scenario.image_height // 2 * 2
+    width = round(height * 8 / 9) * 2
+    focal = height / 2 / np.tan(FIELD_OF_VIEW / 2) * rng.uniform(0.95, 1.02)
+    centre = np.array([width, height]) * rng.uniform(0.495, 0.505, 2)
+    K = np.array([[focal, 0, centre[0]], [0, focal, centre[1]], [0, 0, 1]])
+    world_to_camera = np.eye(4)
+    world_to_camera[:3, :3] = Rotation.from_rotvec(rng.normal(0, 0.01, 3)).as_matrix() @ _LIDAR_TO_CAMERA_AXES
+    world_to_camera[:3, 3] = rng.normal((0, -0.12, 0), 0.03)
+    return Camera(width, height, K, np.array([rng.uniform(-0.12, -0.02), 0.03, 4e-4, -3e-4, 0]), world_to_camera)
