@@ -24,11 +24,11 @@ class Scene:
         return KDTree(self.points, balanced_tree=False, compact_nodes=True)
 
 
-def estimate_normals(points: np.ndarray, neighbours: int = 12) -> np.ndarray:
-    """(N, 3) normals of the plane through each point's neighbours, of either sign."""
+def estimate_normals(points: np.ndarray, places: np.ndarray, neighbours: int = 12) -> np.ndarray:
+    """(N, 3) normals, of either sign, of the plane through the `points` around each of `places`."""
     tree = KDTree(points, balanced_tree=False)
     normals = []
-    for chunk in np.array_split(points, len(points) // 50_000 + 1):
+    for chunk in np.array_split(places, len(places) // 50_000 + 1):
         patches = points[tree.query(chunk, k=range(1, min(neighbours, len(points)) + 1))[1]]
         patches = patches - patches.mean(1, keepdims=True)
         normals.append(np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][..., 0])

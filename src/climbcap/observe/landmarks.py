@@ -1,0 +1,36 @@
+"""From sightings in video frames to `Landmarks` on the rows of the result."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from climbcap.body.landmarks import HIPS, LANDMARK_COUNT
+from climbcap.camera import Camera
+from climbcap.geometry import frame_from
+from climbcap.observe.blazepose import Sighting
+from climbcap.observe.observations import Landmarks
+from climbcap.observe.sides import mend_sides
+from climbcap.timeline import distance_to, interpolate
+
+
+def landmarks_at(
+    times: np.ndarray, frame_times: np.ndarray, sightings: Sequence[Sighting | None], camera: Camera, reach: float
+) -> Landmarks:
+    """Landmarks at `times`, interpolated between sightings, and unseen further than `reach` seconds from one."""
+    found = [sighting for sighting in sightings if sighting]
+    if not found:
+        return Landmarks(*(np.zeros((len(times), LANDMARK_COUNT, *tail)) for tail in ((2,), (), (3,))))
+    found_times = frame_times[[sighting is not None for sighting in sightings]]
+    orders, reversed_view = mend_sides(found_times, np.array([sighting.pixels for sighting in found]))
+    pixels, visibility, relative = (
+        np.array([getattr(sighting, name)[order] for sighting, order in zip(found, orders, strict=True)])
+        for name in ("pixels", "visibility", "relative")
+    )
+    # A back taken for a front has its depths turned inside out too.
+    relative[reversed_view, :, 2] *= -1
+    visibility = np.maximum(visibility * camera.contains(pixels), 1e-3)
+    # BlazePose's depth runs along the line of sight to the person, not along the camera's axis.
+    sight_right_down = frame_from(camera.rays(pixels[:, HIPS].mean(1)), camera.axes[0])
+    relative = relative[..., [2, 0, 1]] @ sight_right_down.transpose(0, 2, 1)
+    pixels, visibility, relative = (interpolate(found_times, values, times) for values in (pixels, visibility, relative))
+    return Landmarks(pixels, visibility * (distance_to(found_times, times) <= reach)[:, None], relative)

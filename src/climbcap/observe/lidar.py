@@ -1,0 +1,121 @@
+"""What the LiDAR tells: the climber's points, the static scene and the vertical."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from climbcap.camera import Camera
+from climbcap.errors import InputError
+from climbcap.io.take_folder import CALIBRATION_NAME
+from climbcap.observe.background import learn_background
+from climbcap.observe.blazepose import Sighting
+from climbcap.observe.climber_points import choose_climber, is_person, picked_track, resting_body
+from climbcap.observe.masked_points import person_indices
+from climbcap.observe.planes import Plane, find_level, find_planes
+from climbcap.observe.tracks import Patch, Track, make_patch, track_objects
+from climbcap.progress import Progress, counted
+from climbcap.settings import Pick
+from climbcap.take import Cloud, Scans, Take
+
+_LEAST_POINTS = 6
+_FARTHEST_SCENE = 200.0
+_FLOOR_RANGE = 30.0
+
+
+@dataclass(frozen=True)
+class LidarView:
+    climber: dict[int, Patch]
+    """By scan. Empty where no one was seen to move."""
+    static: np.ndarray
+    """(N, 3)"""
+    up: np.ndarray
+    assumptions: tuple[str, ...]
+
+
+def look_for_movers(take: Take, scans: Scans, camera: Camera, pick: Pick | None, progress: Progress) -> LidarView:
+    _check_in_view(take, scans, camera)
+    background = learn_background(scans, progress)
+    tracks = track_objects(scans, background, progress)
+    static = background.points if len(background.points) or take.wall is None else take.wall.points
+    people = np.concatenate([np.empty((0, 3)), *(track.centres for track in tracks if is_person(track))])
+    up, floor, assumptions = _vertical(take, scans, camera, static, people)
+
+    def choose(options: list[Track]) -> Track | None:
+        if pick is None or take.frames is None:
+            return choose_climber(options, up, floor, static)
+        return picked_track(options, pick, take.frames.times[0] + pick.seconds, camera)
+
+    climber = choose(tracks)
+    if climber and len(hidden := resting_body(climber, background, take.wall)) >= _LEAST_POINTS:
+        background = background.without(hidden)
+        climber = choose(track_objects(scans, background, progress))
+    patches = climber.patches if climber and is_person(climber) else {}
+    return LidarView(patches, background.points, up, assumptions)
+
+
+def with_sighted_person(
+    view: LidarView,
+    scans: Scans,
+    sightings: Sequence[Sighting | None],
+    camera: Camera,
+    wall: Cloud | None,
+    progress: Progress,
+) -> LidarView:
+    """The view with the person whom the camera sees, one sighting per scan, as its climber."""
+    patches = {}
+    for index, sighting in counted(enumerate(sightings), len(sightings), "Separating the person", progress):
+        if sighting is not None:
+            cloud = scans.read(index)
+            indices = person_indices(cloud.points, scans.origin, sighting, camera, wall)
+            if len(indices) >= _LEAST_POINTS:
+                patches[index] = make_patch(cloud, indices, scans.times[index])
+    if not patches:
+        return view
+    body = KDTree(np.concatenate([patch.points for patch in list(patches.values())[:: len(patches) // 20 + 1]]))
+    return replace(view, climber=patches, static=view.static[body.query(view.static, distance_upper_bound=0.12)[0] == np.inf])
+
+
+def assumed_vertical(camera: Camera) -> tuple[np.ndarray, str]:
+    """The vertical where nothing measures it, and that in words."""
+    if -camera.axes[1, 2] > np.cos(np.radians(50)):
+        return np.array([0.0, 0, 1]), f"the vertical: the world's z axis (give up in {CALIBRATION_NAME} to set it)"
+    return -camera.axes[1], f"the vertical: the image's up (give up in {CALIBRATION_NAME} to set it)"
+
+
+def _vertical(
+    take: Take, scans: Scans, camera: Camera, static: np.ndarray, people: np.ndarray
+) -> tuple[np.ndarray, Plane | None, tuple[str, ...]]:
+    """The vertical, the floor if it is in view, and what was assumed."""
+    near = static[np.linalg.norm(static - scans.origin, axis=1) < _FLOOR_RANGE]
+    planes = find_planes(near, scans.origin, spacing=0.15, least_area=1.5)
+    rough = -camera.axes[1] if take.up is None else take.up
+    level = find_level(planes, rough, people)
+    floor = level if level and level.normal @ rough > 0 else None
+    if take.up is not None:
+        return take.up, floor, ()
+    if level is not None:
+        return level.normal if floor else -level.normal, floor, ()
+    up, assumed = assumed_vertical(camera)
+    return up, None, (assumed,)
+
+
+def _check_in_view(take: Take, scans: Scans, camera: Camera) -> None:
+    """Refuse at once what can never work, from a few scans."""
+    indices = np.unique(np.linspace(0, len(scans.times) - 1, 5).astype(int))
+    points = np.concatenate([(cloud := scans.read(index).points)[:: len(cloud) // 2000 + 1] for index in indices])
+    if not len(points):
+        return
+    if (typical := np.median(np.linalg.norm(points - scans.origin, axis=1))) > _FARTHEST_SCENE:
+        raise InputError(
+            f"{scans.source}: its points lie about {typical:.0f} from the LiDAR; they must be in metres, not "
+            f"millimetres or centimetres, and {CALIBRATION_NAME} must give lidar_origin if that is not 0,0,0"
+        )
+    if not camera.contains(camera.project(points)).any():
+        behind = np.mean((points - camera.position) @ camera.axes[2] < 0) > 0.5
+        raise InputError(
+            f"{take.path / CALIBRATION_NAME}: world_to_camera puts the scene "
+            f"{'behind the camera' if behind else 'outside the image'}; it must take LiDAR points to "
+            "OpenCV's camera axes (x right, y down, z forward), not the other way round"
+        )

@@ -1,0 +1,73 @@
+"""The settings of a capture: they give the command's flags, and are saved with its result."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from climbcap.errors import InputError
+
+_SHORTEST, _TALLEST = 0.9, 2.3
+
+
+@dataclass(frozen=True)
+class Pick:
+    """The person at a pixel of the upright frame, some seconds after the first."""
+
+    u: float
+    v: float
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Weights:
+    """How much each term of the refinement counts, as a multiple of its default. 0 switches it off."""
+
+    lwd: float = 1.0
+    """LiDAR points lie on the body, weighted by body part."""
+    sds: float = 1.0
+    """Joints change speed and direction smoothly."""
+    vlr: float = 1.0
+    """Unexplained points draw the nearest visible limb end."""
+    scene: float = 1.0
+    """The body stays out of the wall and the floor."""
+    rays: float = 1.0
+    """Each landmark lies on its ray from the camera."""
+    depths: float = 1.0
+    """Bones lean toward or away from the camera as the landmark network says."""
+    contact: float = 1.0
+    """Resting hands and feet stay put, on the wall."""
+    limits: float = 1.0
+    """Joints keep within their ranges."""
+    posture: float = 1.0
+    """What no sensor sees stays near neutral and changes slowly."""
+    shape: float = 1.0
+    """The shape is a likely one, of the given height."""
+
+    def __post_init__(self) -> None:
+        for name, weight in vars(self).items():
+            if not 0 <= weight < math.inf:
+                raise InputError(f"the weight of {name} must be zero or more, not {weight}")
+
+
+@dataclass(frozen=True)
+class Settings:
+    pick: Pick | None = None
+    """Capture the person at this pixel of the upright frame, by default the first, not the one who climbs."""
+    height: float | None = None
+    """The climber's height in metres. It sets the scale of video alone; LiDAR measures it."""
+    refine: bool = True
+    """Refine the first guess."""
+    body: Path | None = None
+    """Your own SMPL model (.pkl or .npz), instead of the default body."""
+    solver: Literal["gauss-newton", "adam"] = "gauss-newton"
+    """Adam is the paper's solver, and much slower."""
+    steps: int | None = None
+    """The solver's steps; by default 12 for Gauss-Newton and 300 for Adam."""
+    weight: Weights = field(default_factory=Weights)
+
+    def __post_init__(self) -> None:
+        if self.height is not None and not _SHORTEST <= self.height <= _TALLEST:
+            raise InputError(f"the height must be in metres, from {_SHORTEST} to {_TALLEST}, not {self.height:g}")
+        if self.steps is not None and self.steps < 1:
+            raise InputError(f"the solver needs at least one step, not {self.steps}")
