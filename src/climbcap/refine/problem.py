@@ -1,0 +1,153 @@
+"""A fit's fixed side, `Problem`, and its moving side, `Posed`: all that the terms look at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from climbcap.body.markers import FIRST_LANDMARK, FIRST_SKIN, Markers
+from climbcap.body.model import Body, Skeleton, as_tensor
+from climbcap.geometry import frame_from
+from climbcap.observe.observations import Observations
+from climbcap.refine.estimate import Estimate
+from climbcap.scene import Scene
+from climbcap.settings import Weights
+from climbcap.timeline import period
+
+LONGEST_GAP = 0.35
+"""Seconds without an observation across which motion is still taken to be smooth."""
+_FRAMES_AT_ONCE = 8
+_SCENE_REACH = 0.2
+_TUNED_RATE_HZ = 20.0
+# Range noise moves a point along its beam only, so distance that way says less about whose it is.
+_BEAM_SQUASH = 0.5
+
+
+@dataclass(frozen=True)
+class Problem:
+    body: Body
+    markers: Markers
+    seen: Observations
+    weights: Weights
+    height: float | None = None
+    """The climber's height, where it is given or assumed."""
+    fit_shape: bool = True
+
+    @cached_property
+    def points(self) -> Tensor:
+        return as_tensor(self.seen.points)
+
+    @cached_property
+    def point_mask(self) -> Tensor:
+        return torch.from_numpy(self.seen.point_mask)
+
+    @cached_property
+    def beams(self) -> Tensor:
+        """(F, P, 3) unit vectors from the LiDAR to the points."""
+        return normalize(self.points - as_tensor(self.seen.lidar_origin), dim=-1)
+
+    @cached_property
+    def ray_frames(self) -> Tensor:
+        """(F, L, 3, 3) rows: each landmark's ray, and two directions across it."""
+        camera = self.seen.camera
+        return as_tensor(frame_from(camera.rays(self.seen.landmarks.pixels), camera.axes[0])).transpose(-1, -2)
+
+    @cached_property
+    def visibility(self) -> Tensor:
+        return as_tensor(self.seen.landmarks.visibility)
+
+    @cached_property
+    def frame_share(self) -> float:
+        """A frame's weight: a faster camera repeats its errors, and must not outvote the body's inertia."""
+        return min(1.0, _TUNED_RATE_HZ * period(self.seen.times)) or 1.0
+
+    @cached_property
+    def velocity_stencil(self) -> Tensor:
+        """(F - 1, 2); zero across a gap."""
+        gaps = np.diff(self.seen.times)[:, None]
+        return as_tensor(np.array([-1, 1]) / gaps * (gaps < max(LONGEST_GAP, 1.5 * period(self.seen.times))))
+
+    @cached_property
+    def acceleration_stencil(self) -> Tensor:
+        """(F - 2, 3); zero across a gap."""
+        before, after = self.velocity_stencil[:-1, 1], self.velocity_stencil[1:, 1]
+        return torch.stack([before, -before - after, after], dim=1) * (2 * before * after / (before + after + 1e-9))[:, None]
+
+
+@dataclass(frozen=True)
+class Posed:
+    problem: Problem
+    estimate: Estimate
+    slack: float = 1.0
+    """Widens the robust losses while the fit is still far off."""
+    resting: Tensor | None = None
+    """(F, 4) hands and feet that stay put."""
+
+    @cached_property
+    def skeleton(self) -> Skeleton:
+        return self.problem.body.pose(self.estimate.rotations, self.estimate.trans, self.estimate.betas)
+
+    @cached_property
+    def positions(self) -> Tensor:
+        """(F, N, 3) of the markers. The skin is left out where no term would look at it."""
+        points, seen = self.problem.markers.points, self.problem.seen
+        needs_skin = seen.has_lidar or seen.scene is not None
+        return self.skeleton.skin(points if needs_skin else points.select(torch.arange(FIRST_SKIN)))
+
+    @property
+    def landmarks(self) -> Tensor:
+        return self.positions[:, FIRST_LANDMARK:FIRST_SKIN]
+
+    @property
+    def skin(self) -> Tensor:
+        return self.positions[:, FIRST_SKIN:]
+
+    @cached_property
+    def normals(self) -> Tensor:
+        """(F, S, 3) of the skin."""
+        markers = self.problem.markers
+        with torch.no_grad():
+            return self.skeleton.turn(markers.skin_normals, markers.points.weights[FIRST_SKIN:])
+
+    @cached_property
+    def faces_lidar(self) -> Tensor:
+        """(F, S)"""
+        return (self.problem.beams[:, :1] @ self.normals.mT)[:, 0] < 0.1
+
+    @cached_property
+    def nearest_skin(self) -> Tensor:
+        """(F, P) for each LiDAR point, the nearest skin marker that faces the LiDAR."""
+        beam = self.problem.beams[:, :1]
+        squash = torch.eye(3) - (1 - _BEAM_SQUASH) * beam.mT @ beam
+        return nearest_among(self.problem.points, self.skin.detach(), self.faces_lidar, squash)
+
+    def against_scene(self, scene: Scene, skin: Tensor) -> tuple[Tensor, Tensor]:
+        """For (K,) skin markers: (F, K) heights over the nearest surface, and its (F, K, 3) normals.
+
+        A marker far from any surface, or beside the edge of one, is given the height of the search's reach.
+        """
+        places = self.skin[:, skin]
+        distance, index = scene.nearest(places.detach().numpy(), _SCENE_REACH)
+        normals = as_tensor(scene.normals[index])
+        heights = ((places - as_tensor(scene.points[index])) * normals).sum(-1)
+        is_over = as_tensor(distance).square() - heights.detach().square() < 0.1**2
+        return torch.where(is_over, heights, _SCENE_REACH), normals
+
+
+def nearest_among(points: Tensor, candidates: Tensor, allowed: Tensor, metric: Tensor) -> Tensor:
+    """(F, P) index of each point's nearest allowed (F, N, 3) candidate, after (F, 3, 3) `metric` maps both."""
+    centre = points[:, :1]
+    points, candidates = (points - centre) @ metric, metric @ (candidates - centre).mT
+    # |p - c|^2 less the constant |p|^2, as one product.
+    left = torch.cat([-2 * points, torch.ones(*points.shape[:2], 1)], dim=-1)
+    right = torch.cat([candidates, (candidates.square().sum(1) + 1e3 * ~allowed)[:, None]], dim=1)
+    pairs = zip(left.split(_FRAMES_AT_ONCE), right.split(_FRAMES_AT_ONCE), strict=True)
+    return torch.from_numpy(np.concatenate([(first @ second).numpy().argmin(-1) for first, second in pairs]))
+
+
+def pick(values: Tensor, index: Tensor) -> Tensor:
+    """(F, R, 3) from (F, N, 3) `values` at (F, R) `index`."""
+    return values.gather(1, index[..., None].expand(-1, -1, values.shape[-1]))

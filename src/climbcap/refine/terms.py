@@ -1,0 +1,186 @@
+"""The terms of the fit, each written once for both solvers. Constants are standard deviations."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import torch
+from torch.nn.functional import normalize
+
+from climbcap.body.landmarks import HIPS, LIMB_LANDMARKS, SHOULDERS, Landmark
+from climbcap.body.markers import FIRST_LANDMARK, FIRST_SKIN
+from climbcap.body.model import as_tensor
+from climbcap.body.skeleton import LIMBS, Joint
+from climbcap.refine.contact import RESTING_MARKERS, extremity_heights
+from climbcap.refine.estimate import ANGLE_HIGHEST, ANGLE_LOWEST, ANGLE_SPREAD
+from climbcap.refine.problem import Posed, nearest_among, pick
+from climbcap.refine.rows import AngleRows, MotionRows, PointRows, Rows, ShapeRows, difference, robust
+
+CLOTHES = 0.008
+SKIN_SIGMA, RANGE_SIGMA = 0.015, 0.025
+POINT_KNEE = 2.0
+# Few points fall on a limb, and its skin is tighter than a shirt is.
+PART_WEIGHTS = {"KNEE": 1.5, "ANKLE": 1.5, "FOOT": 1.5, "ELBOW": 1.5, "WRIST": 1.0, "HAND": 0.7, "HEAD": 0.5}
+UNEXPLAINED, VLR_REACH, VLR_SIGMA, VLR_POINTS = 0.07, 0.35, 0.05, 16
+RAY_SIGMAS = {"NOSE": 0.07, "EAR": 0.05, "SHOULDER": 0.03, "ELBOW": 0.02, "WRIST": 0.02, "PINKY": 0.05,
+              "INDEX": 0.05, "HIP": 0.03, "KNEE": 0.02, "ANKLE": 0.025, "HEEL": 0.04, "TOE": 0.04}  # fmt: skip
+RAY_KNEE = 2.0
+DEPTH_SIGMA, DEPTH_SIGMA_WITH_LIDAR = 0.08, 0.2
+ACCELERATION_SIGMA, ACCELERATION_KNEE, ALONG_TRAVEL = 2.5, 1.5, 2.0
+UNSEEN_SPEED_SIGMA = 0.5
+SCENE_SIGMA, SCENE_ALLOWANCE, SCENE_PROBES, SCENE_ROWS = 0.015, 0.005, 100, 12
+REST_SPEED_SIGMA, TOUCH_SIGMA = 0.05, 0.03
+LIMIT_SIGMA, ANGLE_SPEED_SIGMA = 0.03, 6.0
+HEIGHT_SIGMA, SHAPE_SECONDS = 0.002, 0.5
+
+_MOVING = torch.tensor([joint for joint in Joint if joint.name.split("_")[-1] not in ("SPINE1", "SPINE3", "COLLAR")])
+_DEPTH_PAIRS = torch.tensor(
+    [
+        *([limb[step + 1], limb[step]] for limb in LIMB_LANDMARKS for step in range(3)),
+        *map(list, zip(SHOULDERS, HIPS, strict=True)),
+        SHOULDERS,
+        HIPS,
+    ]
+).T
+
+
+def lwd(posed: Posed) -> Iterator[Rows]:
+    """Limb weight differentiation: each point lies on the plane of the nearest skin, weighted by body part."""
+    problem = posed.problem
+    if not problem.seen.has_lidar:
+        return
+    nearest = posed.nearest_skin
+    normals = pick(posed.normals, nearest)
+    offsets = pick(posed.skin, nearest) - problem.points
+    error = (offsets * normals).sum(-1) + CLOTHES
+    # Range noise lies along the beam, so points at the body's outline are the precise ones.
+    sigma = (SKIN_SIGMA**2 + (RANGE_SIGMA * (normals * problem.beams).sum(-1)).square()).sqrt()
+    size = torch.maximum(error.abs(), offsets.norm(dim=-1) - 0.04)
+    by_part = torch.tensor([PART_WEIGHTS.get(joint.name.split("_")[-1], 1.0) for joint in Joint])
+    weight = robust(size, sigma, POINT_KNEE * posed.slack) * by_part[problem.markers.skin_parts][nearest]
+    yield PointRows(error, weight * problem.point_mask * (size < 0.12 * posed.slack), nearest + FIRST_SKIN, normals)
+
+
+def vlr(posed: Posed) -> Iterator[Rows]:
+    """Points that the body leaves unexplained draw the nearest visible forearm, hand, shin or foot."""
+    problem = posed.problem
+    if not problem.seen.has_lidar:
+        return
+    missed = (pick(posed.skin.detach(), posed.nearest_skin) - problem.points).norm(dim=-1) * problem.point_mask
+    missed, worst = (missed * (missed < VLR_REACH)).topk(min(VLR_POINTS, missed.shape[1]))
+    points = pick(problem.points, worst)
+    ends = problem.markers.skin_of(*(joint for limb in LIMBS for joint in limb[1:]))
+    nearest = ends[nearest_among(points, posed.skin[:, ends].detach(), posed.faces_lidar[:, ends], torch.eye(3))]
+    offsets = pick(posed.skin, nearest) - points
+    direction = normalize(offsets.detach(), dim=-1)
+    error = (offsets * direction).sum(-1) - CLOTHES
+    weight = robust(error, VLR_SIGMA, 2 * posed.slack) * (missed > UNEXPLAINED) * (error < VLR_REACH)
+    yield PointRows(error, weight, nearest + FIRST_SKIN, direction)
+
+
+def sds(posed: Posed) -> Iterator[Rows]:
+    """Velocity direction smoothing: turning costs more than speeding up. Robust, so that a dyno survives."""
+    problem, joints = posed.problem, posed.positions[:, _MOVING]
+    velocity = difference(joints.detach(), problem.velocity_stencil)
+    travel = (velocity[1:] + velocity[:-1]) / 2
+    # Shrinks the acceleration along the travel; a joint at rest has no direction to favour.
+    along = travel[..., None] * travel[..., None, :] / (travel.square().sum(-1) + 0.2**2)[..., None, None]
+    direction = torch.eye(3) - (1 - 1 / ALONG_TRAVEL) * along
+    error = (direction * difference(joints, problem.acceleration_stencil)[:, :, None]).sum(-1)
+    weight = robust(error.norm(dim=-1, keepdim=True), ACCELERATION_SIGMA, ACCELERATION_KNEE * posed.slack)
+    yield MotionRows(error, weight, _MOVING, direction, problem.acceleration_stencil)
+    if not problem.seen.has_lidar:
+        # One camera sees depth only through apparent size, which wavers far more than a body does.
+        hips = torch.tensor([Joint.PELVIS, Joint.SPINE3])
+        sight = normalize(posed.positions[1:, hips].detach() - as_tensor(problem.seen.camera.position), dim=-1)
+        speed = (difference(posed.positions[:, hips], problem.velocity_stencil) * sight).sum(-1, keepdim=True)
+        yield MotionRows(speed, robust(speed, UNSEEN_SPEED_SIGMA, 3), hips, sight[:, :, None], problem.velocity_stencil)
+
+
+def scene(posed: Posed) -> Iterator[Rows]:
+    """Scene touch: skin that has sunk into the wall or the floor is pushed out along the surface's normal."""
+    if posed.problem.seen.scene is None:
+        return
+    heights, normals = posed.against_scene(posed.problem.seen.scene, torch.arange(SCENE_PROBES))
+    deepest, probes = heights.topk(SCENE_ROWS, largest=False)
+    error = deepest + SCENE_ALLOWANCE
+    yield PointRows(error, robust(error, SCENE_SIGMA, 3) * (error < 0), probes + FIRST_SKIN, pick(normals, probes))
+
+
+def rays(posed: Posed) -> Iterator[Rows]:
+    """Each landmark on the body lies on the camera's ray through its pixel."""
+    problem = posed.problem
+    sights = posed.landmarks - as_tensor(problem.seen.camera.position)
+    along, across = problem.ray_frames.split([1, 2], dim=2)
+    depth = (sights[:, :, None] * along).sum(-1, keepdim=True).clamp_min(0.3)
+    slopes = (sights[:, :, None] * across).sum(-1, keepdim=True) / depth
+    # An angle, in metres at the present depth: a plain distance would shrink the scene toward the camera.
+    error = (slopes * depth.detach())[..., 0]
+    direction = across - slopes.detach() * along
+    sigma = torch.tensor([RAY_SIGMAS[landmark.name.split("_")[-1]] for landmark in Landmark])[:, None]
+    weight = robust(error.norm(dim=-1, keepdim=True), sigma, RAY_KNEE * posed.slack) * problem.visibility[..., None]
+    marker = torch.arange(FIRST_LANDMARK, FIRST_SKIN).repeat_interleave(2).expand(len(error), -1)
+    yield PointRows(error.flatten(1), weight.expand_as(error).flatten(1), marker, direction.flatten(1, 2))
+
+
+def depths(posed: Posed) -> Iterator[Rows]:
+    """Each bone leans along the line of sight as BlazePose's rough 3D says: the side that rays leave open."""
+    problem, (ends, starts) = posed.problem, _DEPTH_PAIRS
+    guessed = as_tensor(problem.seen.landmarks.relative)
+    guessed, bones = guessed[:, ends] - guessed[:, starts], posed.landmarks[:, ends] - posed.landmarks[:, starts]
+    sight = problem.ray_frames[:, starts, 0]
+    error = ((bones - normalize(guessed, dim=-1) * bones.detach().norm(dim=-1, keepdim=True)) * sight).sum(-1)
+    sigma = DEPTH_SIGMA_WITH_LIDAR if problem.seen.has_lidar else DEPTH_SIGMA
+    weight = robust(error, sigma, 2 * posed.slack) * problem.visibility[:, starts].sqrt()
+    markers = (_DEPTH_PAIRS + FIRST_LANDMARK)[:, None].expand(-1, len(error), -1)
+    yield PointRows(error, weight, markers[0], sight, base=markers[1])
+
+
+def contact(posed: Posed) -> Iterator[Rows]:
+    """A resting hand or foot stays put and, where the wall is known, touches it."""
+    problem, resting = posed.problem, posed.resting
+    if resting is None:
+        return
+    markers = RESTING_MARKERS.flatten()
+    velocity = difference(posed.positions[:, markers], problem.velocity_stencil)
+    held = (resting[1:] & resting[:-1]).repeat_interleave(RESTING_MARKERS.shape[1], dim=1)[..., None]
+    weight = robust(velocity.norm(dim=-1, keepdim=True), REST_SPEED_SIGMA, 2 * posed.slack) * held
+    yield MotionRows(velocity, weight, markers, torch.eye(3).expand(*velocity.shape, 3), problem.velocity_stencil)
+    if problem.seen.scene is not None:
+        heights, normals, skin = extremity_heights(posed, problem.seen.scene)
+        yield PointRows(heights, robust(heights, TOUCH_SIGMA, 2) * resting * (heights < 0.15), skin + FIRST_SKIN, normals)
+
+
+def limits(posed: Posed) -> Iterator[Rows]:
+    angles = posed.estimate.angles
+    error = angles - angles.detach().clamp(ANGLE_LOWEST, ANGLE_HIGHEST)
+    yield AngleRows(error, (error != 0) / LIMIT_SIGMA**2, torch.ones(len(angles), 1))
+
+
+def posture(posed: Posed) -> Iterator[Rows]:
+    """Angles stay near neutral and change slowly. It decides only what nothing else does, such as twist."""
+    angles, stencil = posed.estimate.angles, posed.problem.velocity_stencil
+    yield AngleRows(angles, ANGLE_SPREAD**-2, torch.ones(len(angles), 1))
+    yield AngleRows(difference(angles, stencil), (ANGLE_SPEED_SIGMA * ANGLE_SPREAD.clamp(max=0.6)) ** -2, stencil)
+
+
+def shape(posed: Posed) -> Iterator[Rows]:
+    """One likely shape for the take, of the given height."""
+    problem, betas = posed.problem, posed.estimate.betas
+    # Sensors repeat their errors from frame to frame, so the prior must grow with the take to keep its say.
+    votes = max(1.0, len(posed.positions) * problem.frame_share / (20 * SHAPE_SECONDS)) / problem.frame_share
+    yield ShapeRows(betas, torch.full_like(betas, votes), torch.eye(len(betas)))
+    if problem.height is not None:
+        mean, slope = problem.body.stature
+        yield ShapeRows((mean + slope @ betas - problem.height)[None], torch.tensor([votes / HEIGHT_SIGMA**2]), slope[None])
+
+
+TERMS: dict[str, Callable[[Posed], Iterator[Rows]]] = {
+    term.__name__: term for term in (lwd, vlr, sds, scene, rays, depths, contact, limits, posture, shape)
+}
+
+
+def all_rows(posed: Posed) -> Iterator[Rows]:
+    """The rows of every term that is switched on, with its weight applied."""
+    for name, term in TERMS.items():
+        if weight := getattr(posed.problem.weights, name) * posed.problem.frame_share:
+            yield from (replace(rows, weight=rows.weight * weight) for rows in term(posed))
