@@ -1,6 +1,6 @@
 """A calibrated camera, in OpenCV's axes (x right, y down, z forward) and lens model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -52,6 +52,13 @@ class Camera:
         ideal = cv2.undistortPoints(flat, self.K, self.distortion, criteria=_UNDISTORT_UNTIL).reshape(-1, 2)
         local = np.column_stack([ideal, np.ones(len(ideal))])
         return unit(local @ self.axes).reshape(*pixels.shape[:-1], 3)
+
+    def scaled(self, factor: float) -> "Camera":
+        """The same view in a resized image."""
+        width, height = round(self.width * factor), round(self.height * factor)
+        x, y = width / self.width, height / self.height
+        resize = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+        return replace(self, width=width, height=height, K=resize @ self.K)
 
     def contains(self, pixels: np.ndarray) -> np.ndarray:
         """(...,) whether each pixel lies in the image."""

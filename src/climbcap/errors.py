@@ -20,4 +20,6 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path}: cannot read this {kind}: {error.strerror or error}") from error
     except Exception as error:
         cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise InputError(f"{path}: not a readable {kind}; it may be cut short or damaged ({cause})") from error
+        raise InputError(
+            f"{path}: not a readable {kind}; it may be cut short or damaged ({cause})"
+        ) from error

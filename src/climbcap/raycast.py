@@ -92,7 +92,9 @@ class Canvas:
         pixels = pixels[np.isfinite(pixels[:, 0])]
         if not len(pixels):
             return
-        (left, top), (right, bottom) = (np.maximum(p, 0).astype(int) for p in (pixels.min(0) - 2, pixels.max(0) + 3))
+        (left, top), (right, bottom) = (
+            np.maximum(p, 0).astype(int) for p in (pixels.min(0) - 2, pixels.max(0) + 3)
+        )
         box = np.s_[top:bottom, left:right]
         rays = self.rays[box]
         if not rays.size:

@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from climbcap.errors import InputError
 
+Solver = Literal["gauss-newton", "adam"]
 _SHORTEST, _TALLEST = 0.9, 2.3
 
 
@@ -60,14 +61,23 @@ class Settings:
     """Refine the first guess."""
     body: Path | None = None
     """Your own SMPL model (.pkl or .npz), instead of the default body."""
-    solver: Literal["gauss-newton", "adam"] = "gauss-newton"
+    solver: Solver = "gauss-newton"
     """Adam is the paper's solver, and much slower."""
     steps: int | None = None
     """The solver's steps; by default 12 for Gauss-Newton and 300 for Adam."""
     weight: Weights = field(default_factory=Weights)
 
     def __post_init__(self) -> None:
+        # Python callers pass a pick as a tuple, and a path as text.
+        if isinstance(self.pick, tuple | list):
+            object.__setattr__(self, "pick", Pick(*map(float, self.pick)))
+        if self.body is not None:
+            object.__setattr__(self, "body", Path(self.body))
+        if self.solver not in get_args(Solver):
+            raise InputError(f"the solver must be {' or '.join(get_args(Solver))}, not {self.solver!r}")
         if self.height is not None and not _SHORTEST <= self.height <= _TALLEST:
-            raise InputError(f"the height must be in metres, from {_SHORTEST} to {_TALLEST}, not {self.height:g}")
+            raise InputError(
+                f"the height must be in metres, from {_SHORTEST} to {_TALLEST}, not {self.height:g}"
+            )
         if self.steps is not None and self.steps < 1:
             raise InputError(f"the solver needs at least one step, not {self.steps}")

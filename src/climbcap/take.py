@@ -53,3 +53,9 @@ class Take:
     """The scan of the scene, in the world frame."""
     assumptions: tuple[str, ...] = ()
     """What the files left open, in words for the summary."""
+
+    @property
+    def times(self) -> np.ndarray:
+        """The rows of its motion: one per scan, or per frame where there is no LiDAR."""
+        sensor = self.scans or self.frames
+        return sensor.times if sensor else np.empty(0)

@@ -2,6 +2,10 @@
 
 import numpy as np
 
+GAP_PERIODS = 1.75
+"""Samples further apart than this many usual periods have a gap between them."""
+_SAME_INSTANT = 1e-4
+
 
 def nearest(times: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """For each wanted time, the index of the nearest of the rising `times`."""
@@ -30,6 +34,16 @@ def interpolate(times: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np
 def period(times: np.ndarray) -> float:
     """The usual seconds between samples; zero for a single one."""
     return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
+
+
+def covered(times: np.ndarray, valid: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Whether each wanted time is a valid sample's, or lies between two valid ones with no gap between."""
+    before, after, _ = bracket(times, wanted)
+    inside = (times[0] <= wanted) & (wanted <= times[-1])
+    between = (
+        inside & valid[before] & valid[after] & (times[after] - times[before] <= GAP_PERIODS * period(times))
+    )
+    return between | (distance_to(times[valid], wanted) <= _SAME_INSTANT)
 
 
 def thinned(times: np.ndarray, rate_hz: float) -> np.ndarray:

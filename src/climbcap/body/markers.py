@@ -39,7 +39,9 @@ def place_markers(body: Body) -> Markers:
     groups = [body.joints, _landmarks(body), body.mesh.select(torch.from_numpy(skin))]
     pose_dirs = None
     if body.mesh.pose_dirs is not None:
-        pose_dirs = torch.cat([torch.zeros(FIRST_SKIN, *body.mesh.pose_dirs.shape[1:]), body.mesh.pose_dirs[skin]])
+        pose_dirs = torch.cat(
+            [torch.zeros(FIRST_SKIN, *body.mesh.pose_dirs.shape[1:]), body.mesh.pose_dirs[skin]]
+        )
     points = BodyPoints(
         torch.cat([group.rest for group in groups]),
         torch.cat([group.shape_dirs for group in groups]),

@@ -23,7 +23,9 @@ def limb_rotations(
 def shortest_turn(source: np.ndarray, target: np.ndarray) -> Rotation:
     """The least rotations that take (..., 3) `source` directions to `target` directions."""
     halfway = unit(unit(source) + unit(target) + 1e-9)
-    return Rotation.from_quat(np.concatenate([np.cross(unit(source), halfway), _dot(unit(source), halfway)], -1))
+    return Rotation.from_quat(
+        np.concatenate([np.cross(unit(source), halfway), _dot(unit(source), halfway)], -1)
+    )
 
 
 def relative_rotvecs(parent: np.ndarray, child: np.ndarray) -> np.ndarray:

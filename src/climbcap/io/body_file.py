@@ -33,12 +33,20 @@ def load_body(path: Path | None) -> Body:
     return _body_from(f"smpl-{digest[:12]}", arrays)
 
 
+def body_named(name: str, path: Path | None) -> Body | None:
+    """The body that a motion names: the default one, or the SMPL file at `path` if it is that."""
+    body = load_body(None if name == DEFAULT_BODY else path)
+    return body if body.name == name else None
+
+
 def _read_arrays(path: Path) -> dict[str, np.ndarray]:
     with reading(path, "SMPL model"):
         content = read_pickle(path) if path.suffix.lower() == ".pkl" else np.load(path)
         if missing := [key for key in _REQUIRED if key not in content]:
             raise InputError(f"{path}: not an SMPL model: it lacks {', '.join(missing)}")
-        arrays = {key: np.asarray(content[key], np.float64) for key in (*_REQUIRED, "posedirs") if key in content}
+        arrays = {
+            key: np.asarray(content[key], np.float64) for key in (*_REQUIRED, "posedirs") if key in content
+        }
         _check_layout(path, arrays)
     return arrays
 

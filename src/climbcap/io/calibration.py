@@ -62,7 +62,9 @@ def _numbers(value: Any, shape: tuple[int, ...]) -> np.ndarray:
     try:
         array = np.array(value, dtype=np.float64).reshape(shape)
     except (TypeError, ValueError):
-        wanted = {(): "a number", (-1,): "a list of numbers"}.get(shape, "x".join(map(str, shape)) + " numbers")
+        wanted = {(): "a number", (-1,): "a list of numbers"}.get(
+            shape, "x".join(map(str, shape)) + " numbers"
+        )
         raise ValueError(f"must be {wanted}") from None
     if not np.isfinite(array).all():
         raise ValueError("holds a value that is not a finite number")

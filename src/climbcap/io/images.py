@@ -31,6 +31,10 @@ def open_images(folder: Path) -> Frames:
     return Frames(folder, times, width, height, read)
 
 
+def write_image(path: Path, image: np.ndarray) -> None:
+    path.write_bytes(cv2.imencode(path.suffix, image[..., ::-1])[1].tobytes())
+
+
 def _read_image(path: Path) -> np.ndarray:
     """RGB, turned upright by its EXIF orientation."""
     with reading(path, "image"):

@@ -90,7 +90,9 @@ def read_pickle(path: Path) -> Any:
         def find_class(self, module: str, name: str) -> Any:
             known = f"{_MODULES_TODAY.get(module, module)}.{name}"
             if known not in _ALLOWED:
-                raise InputError(f"{path}: refused: this pickle calls {module}.{name}, which is not plain data")
+                raise InputError(
+                    f"{path}: refused: this pickle calls {module}.{name}, which is not plain data"
+                )
             return _ALLOWED[known]
 
     with reading(path, "pickle"), path.open("rb") as file:

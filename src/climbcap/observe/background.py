@@ -95,15 +95,19 @@ def _holds_only_people(points: np.ndarray, origin: np.ndarray) -> bool:
     if len(points) > 20_000:
         return False
     groups = [points[group] for group in find_clusters(points, origin) if len(group) > 0.1 * len(points)]
-    return len(groups) <= _MOST_PEOPLE and all(
-        extent(group) < LARGEST_PERSON and not _fills_its_outline(group - origin) for group in groups
-    ) and sum(map(len, groups)) >= 0.7 * len(points)
+    return (
+        len(groups) <= _MOST_PEOPLE
+        and all(extent(group) < LARGEST_PERSON and not _fills_its_outline(group - origin) for group in groups)
+        and sum(map(len, groups)) >= 0.7 * len(points)
+    )
 
 
 def _fills_its_outline(sights: np.ndarray) -> bool:
     """Whether the points cover, without gaps between limbs, a broader patch than any person does."""
     across = np.linalg.svd(sights.mean(0)[None])[2][1:]
-    flat = (sights / np.linalg.norm(sights, axis=1, keepdims=True)) @ across.T * np.linalg.norm(sights.mean(0))
+    flat = (
+        (sights / np.linalg.norm(sights, axis=1, keepdims=True)) @ across.T * np.linalg.norm(sights.mean(0))
+    )
     return len(np.unique(np.floor(flat / 0.1), axis=0)) * 0.1**2 > 1.7
 
 

@@ -18,7 +18,9 @@ _SURROUNDINGS = 2.2
 _OFF_SURFACE = 0.1
 
 
-def choose_climber(tracks: list[Track], up: np.ndarray, floor: Plane | None, scene: np.ndarray) -> Track | None:
+def choose_climber(
+    tracks: list[Track], up: np.ndarray, floor: Plane | None, scene: np.ndarray
+) -> Track | None:
     """The one who gains height, keeps off the floor and keeps to the wall. Size and nearness do not count."""
     if not tracks:
         return None
@@ -84,7 +86,9 @@ def resting_body(track: Track, background: Background, wall: Cloud | None) -> np
     return np.concatenate(found)
 
 
-def off_surfaces(points: np.ndarray, origin: np.ndarray, wall: Cloud | None, gap: float = _OFF_SURFACE) -> np.ndarray:
+def off_surfaces(
+    points: np.ndarray, origin: np.ndarray, wall: Cloud | None, gap: float = _OFF_SURFACE
+) -> np.ndarray:
     """(N,) whether each point of a few metres of scene lies off its walls and floor, and off the wall scan."""
     off = np.ones(len(points), bool)
     for plane in find_planes(points, origin, spacing=0.15, least_area=1.8, most=4):

@@ -23,7 +23,9 @@ def find_clusters(points: np.ndarray, origin: np.ndarray) -> list[np.ndarray]:
     sights = points[first] - origin
     ranges = np.linalg.norm(sights, axis=1, keepdims=True).clip(1e-6)
     near = np.minimum(ranges, _SPARSE_RANGE)
-    links = KDTree(np.hstack([sights * near / ranges, ranges - near])).query_pairs(_LINK, output_type="ndarray")
+    links = KDTree(np.hstack([sights * near / ranges, ranges - near])).query_pairs(
+        _LINK, output_type="ndarray"
+    )
     graph = coo_array((np.ones(len(links), bool), links.T), shape=(len(first), len(first)))
     labels = connected_components(graph, directed=False)[1][voxel_of]
     groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])

@@ -69,7 +69,12 @@ def follow(
         best = max(options, key=lambda option: _quality(option, hint), default=None)
         if best is not None and (best.presence < PRESENT or _quality(best, hint) < _USABLE):
             best = None
-        if best and crop and not hint and np.linalg.norm(best.next_crop.centre - crop.centre) > crop.radius / 2:
+        if (
+            best
+            and crop
+            and not hint
+            and np.linalg.norm(best.next_crop.centre - crop.centre) > crop.radius / 2
+        ):
             best = None  # It has jumped to someone else.
         sightings.append(best)
         crop = best.next_crop if best else None

@@ -14,7 +14,11 @@ from climbcap.timeline import distance_to, interpolate
 
 
 def landmarks_at(
-    times: np.ndarray, frame_times: np.ndarray, sightings: Sequence[Sighting | None], camera: Camera, reach: float
+    times: np.ndarray,
+    frame_times: np.ndarray,
+    sightings: Sequence[Sighting | None],
+    camera: Camera,
+    reach: float,
 ) -> Landmarks:
     """Landmarks at `times`, interpolated between sightings, and unseen further than `reach` seconds from one."""
     found = [sighting for sighting in sightings if sighting]
@@ -32,5 +36,7 @@ def landmarks_at(
     # BlazePose's depth runs along the line of sight to the person, not along the camera's axis.
     sight_right_down = frame_from(camera.rays(pixels[:, HIPS].mean(1)), camera.axes[0])
     relative = relative[..., [2, 0, 1]] @ sight_right_down.transpose(0, 2, 1)
-    pixels, visibility, relative = (interpolate(found_times, values, times) for values in (pixels, visibility, relative))
+    pixels, visibility, relative = (
+        interpolate(found_times, values, times) for values in (pixels, visibility, relative)
+    )
     return Landmarks(pixels, visibility * (distance_to(found_times, times) <= reach)[:, None], relative)

@@ -34,7 +34,9 @@ class LidarView:
     assumptions: tuple[str, ...]
 
 
-def look_for_movers(take: Take, scans: Scans, camera: Camera, pick: Pick | None, progress: Progress) -> LidarView:
+def look_for_movers(
+    take: Take, scans: Scans, camera: Camera, pick: Pick | None, progress: Progress
+) -> LidarView:
     _check_in_view(take, scans, camera)
     background = learn_background(scans, progress)
     tracks = track_objects(scans, background, progress)
@@ -73,14 +75,22 @@ def with_sighted_person(
                 patches[index] = make_patch(cloud, indices, scans.times[index])
     if not patches:
         return view
-    body = KDTree(np.concatenate([patch.points for patch in list(patches.values())[:: len(patches) // 20 + 1]]))
-    return replace(view, climber=patches, static=view.static[body.query(view.static, distance_upper_bound=0.12)[0] == np.inf])
+    body = KDTree(
+        np.concatenate([patch.points for patch in list(patches.values())[:: len(patches) // 20 + 1]])
+    )
+    return replace(
+        view,
+        climber=patches,
+        static=view.static[body.query(view.static, distance_upper_bound=0.12)[0] == np.inf],
+    )
 
 
 def assumed_vertical(camera: Camera) -> tuple[np.ndarray, str]:
     """The vertical where nothing measures it, and that in words."""
     if -camera.axes[1, 2] > np.cos(np.radians(50)):
-        return np.array([0.0, 0, 1]), f"the vertical: the world's z axis (give up in {CALIBRATION_NAME} to set it)"
+        return np.array(
+            [0.0, 0, 1]
+        ), f"the vertical: the world's z axis (give up in {CALIBRATION_NAME} to set it)"
     return -camera.axes[1], f"the vertical: the image's up (give up in {CALIBRATION_NAME} to set it)"
 
 
@@ -104,7 +114,9 @@ def _vertical(
 def _check_in_view(take: Take, scans: Scans, camera: Camera) -> None:
     """Refuse at once what can never work, from a few scans."""
     indices = np.unique(np.linspace(0, len(scans.times) - 1, 5).astype(int))
-    points = np.concatenate([(cloud := scans.read(index).points)[:: len(cloud) // 2000 + 1] for index in indices])
+    points = np.concatenate(
+        [(cloud := scans.read(index).points)[:: len(cloud) // 2000 + 1] for index in indices]
+    )
     if not len(points):
         return
     if (typical := np.median(np.linalg.norm(points - scans.origin, axis=1))) > _FARTHEST_SCENE:

@@ -21,7 +21,9 @@ def person_indices(
     crop = sighting.next_crop
     axis, sights = camera.rays(sighting.pixels[[*SHOULDERS, *HIPS]].mean(0)), points - camera.position
     depths = sights @ axis
-    cone = np.flatnonzero(np.linalg.norm(np.cross(sights, axis), axis=1) < 1.5 * crop.radius / camera.focal_px * depths)
+    cone = np.flatnonzero(
+        np.linalg.norm(np.cross(sights, axis), axis=1) < 1.5 * crop.radius / camera.focal_px * depths
+    )
     inside = cone[sighting.covers(camera.project(points[cone]))]
     if not len(inside):
         return inside

@@ -6,6 +6,9 @@ import numpy as np
 
 from climbcap.camera import Camera
 from climbcap.scene import Scene
+from climbcap.timeline import distance_to
+
+_LONGEST_UNSIGHTED = 0.5
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,14 @@ class Observations:
     def point_mask(self) -> np.ndarray:
         """(F, P) false for padding."""
         return np.arange(self.points.shape[1]) < self.point_counts[:, None]
+
+    @property
+    def usable(self) -> np.ndarray:
+        """(F,) the rows that can be fitted. Points alone carry a pose only a short way from a sighting."""
+        if not self.has_lidar:
+            return self.landmarks.seen
+        sighted = self.times[self.landmarks.seen & (self.point_counts > 0)]
+        return (self.point_counts > 0) & (distance_to(sighted, self.times) <= _LONGEST_UNSIGHTED)
 
     def select(self, rows: np.ndarray | slice) -> "Observations":
         landmarks = Landmarks(*(values[rows] for values in vars(self.landmarks).values()))

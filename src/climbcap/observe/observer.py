@@ -27,7 +27,9 @@ _LEAST_SIGHTED_SHARE = 0.2
 
 def observe(take: Take, model: BlazePose, pick: Pick | None, progress: Progress) -> Observations:
     if take.frames is None or take.camera is None:
-        raise InputError(f"{take.path}: has no video.* or images/; the first guess of the pose needs a camera")
+        raise InputError(
+            f"{take.path}: has no video.* or images/; the first guess of the pose needs a camera"
+        )
     if pick is not None:
         _check_pick(pick, take.frames)
     observer = _Observer(take, take.frames, take.camera, model, pick, progress)
@@ -71,7 +73,12 @@ class _Observer:
         return self._joined(scans, view, self.frames.times[indices], sightings, reach)
 
     def _joined(
-        self, scans: Scans, view: LidarView, frame_times: np.ndarray, sightings: list[Sighting | None], reach: float
+        self,
+        scans: Scans,
+        view: LidarView,
+        frame_times: np.ndarray,
+        sightings: list[Sighting | None],
+        reach: float,
     ) -> Observations:
         rows, patches = list(view.climber), list(view.climber.values())
         delays = [patch.time - scans.times[row] for row, patch in view.climber.items()]
@@ -84,14 +91,18 @@ class _Observer:
         path = np.array([patch.centre for patch in patches])
         scene = surroundings(path, view.static, self.take.wall, scans.origin)
         assumptions = self.take.assumptions + view.assumptions
-        return Observations(times, points, counts, scans.origin, landmarks, self.camera, scene, view.up, assumptions)
+        return Observations(
+            times, points, counts, scans.origin, landmarks, self.camera, scene, view.up, assumptions
+        )
 
     def _follow_patches(self, patches: list[Patch], reach: float) -> tuple[np.ndarray, list[Sighting | None]]:
         """Landmarks in the frame nearest to each of the LiDAR's patches."""
         times = np.array([patch.time for patch in patches])
         indices = np.unique(nearest(self.frames.times, times)[distance_to(self.frames.times, times) <= reach])
         if not len(indices):
-            raise InputError(f"{self.frames.source}: shows none of the time in which the LiDAR sees the climber")
+            raise InputError(
+                f"{self.frames.source}: shows none of the time in which the LiDAR sees the climber"
+            )
         hints = [self._hint(patches[index]) for index in nearest(times, self.frames.times[indices])]
         in_view = sum(hint is not None for hint in hints)
         if not in_view:
@@ -109,13 +120,19 @@ class _Observer:
         centre = self.camera.project(patch.centre)
         per_metre = self.camera.focal_px / float((patch.centre - self.camera.position) @ self.camera.axes[2])
         radius = np.clip(0.62 * patch.extent, 0.8, 1.25) * per_metre
-        return Hint(Crop(centre if np.isfinite(centre).all() else pixels.mean(0), radius), pixels, _BONE_TO_SKIN * per_metre)
+        return Hint(
+            Crop(centre if np.isfinite(centre).all() else pixels.mean(0), radius),
+            pixels,
+            _BONE_TO_SKIN * per_metre,
+        )
 
     def _survey_and_follow(self, indices: np.ndarray) -> list[Sighting | None]:
         trail = survey(self.model, self.frames, self.pick, self.progress)
         sightings = self._follow(indices, trail.hints(self.frames.times[indices])) if trail else []
         if not any(sightings):
-            where = f" at pixel {self.pick.u:g},{self.pick.v:g}, {self.pick.seconds:g} s in" if self.pick else ""
+            where = (
+                f" at pixel {self.pick.u:g},{self.pick.v:g}, {self.pick.seconds:g} s in" if self.pick else ""
+            )
             raise InputError(f"{self.frames.source}: no person found{where}")
         return sightings
 
@@ -130,7 +147,11 @@ class _Observer:
 
 def _check_pick(pick: Pick, frames: Frames) -> None:
     if not (0 <= pick.u < frames.width and 0 <= pick.v < frames.height):
-        raise InputError(f"{frames.source}: is {frames.width}x{frames.height}; it has no pixel {pick.u:g},{pick.v:g}")
+        raise InputError(
+            f"{frames.source}: is {frames.width}x{frames.height}; it has no pixel {pick.u:g},{pick.v:g}"
+        )
     length = frames.times[-1] - frames.times[0]
     if not 0 <= pick.seconds <= length + period(frames.times):
-        raise InputError(f"{frames.source}: lasts {length:.1f} s; it has no frame to pick in at {pick.seconds:g} s")
+        raise InputError(
+            f"{frames.source}: lasts {length:.1f} s; it has no frame to pick in at {pick.seconds:g} s"
+        )

@@ -6,7 +6,11 @@ from climbcap.body.landmarks import HIPS, LANDMARK_COUNT, MIRRORED, SHOULDERS, L
 
 _UPPER = np.arange(LANDMARK_COUNT) < Landmark.LEFT_HIP
 _ORDERS = np.array(
-    [np.where(np.where(_UPPER, upper, lower), MIRRORED, range(LANDMARK_COUNT)) for upper in (0, 1) for lower in (0, 1)]
+    [
+        np.where(np.where(_UPPER, upper, lower), MIRRORED, range(LANDMARK_COUNT))
+        for upper in (0, 1)
+        for lower in (0, 1)
+    ]
 )
 """The four readings of a frame: as given, legs swapped, arms swapped, and all swapped."""
 _ALL_SWAPPED = 3
@@ -29,13 +33,19 @@ def mend_sides(times: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.nd
     def facing(pair: list[int]) -> np.ndarray:
         """(N, 4) near 1 for a front view, near -1 for a back view."""
         left = readings[:, :, pair[0]] - readings[:, :, pair[1]]
-        return np.tanh(3 * (spine[:, None, 0] * left[..., 1] - spine[:, None, 1] * left[..., 0]) / torso[:, None] ** 2)
+        return np.tanh(
+            3 * (spine[:, None, 0] * left[..., 1] - spine[:, None, 1] * left[..., 0]) / torso[:, None] ** 2
+        )
 
     chest, hips = facing(SHOULDERS), facing(HIPS)
     wrists = pixels[:, [Landmark.LEFT_WRIST, Landmark.RIGHT_WRIST], 1].min(1)
     hands_up = wrists < pixels[:, SHOULDERS, 1].mean(1)
     facing_cost = np.where(hands_up, _CLIMBING_FACING_COST, _FACING_COST)[:, None]
-    rates = _SWAP_COST + _TWIST_COST * np.maximum(-chest * hips, 0) + facing_cost * np.maximum(chest + hips, 0) / 2
+    rates = (
+        _SWAP_COST
+        + _TWIST_COST * np.maximum(-chest * hips, 0)
+        + facing_cost * np.maximum(chest + hips, 0) / 2
+    )
     gaps = np.diff(times, prepend=-np.inf)
     costs = rates * gaps.clip(max=0.1)[:, None]
     jumps = np.linalg.norm(readings[1:, :, None] - readings[:-1, None], axis=-1).mean(-1)

@@ -11,7 +11,9 @@ _SPACING = 0.025
 _COVERED = 0.15
 
 
-def surroundings(path: np.ndarray, static: np.ndarray, wall: Cloud | None, viewer: np.ndarray) -> Scene | None:
+def surroundings(
+    path: np.ndarray, static: np.ndarray, wall: Cloud | None, viewer: np.ndarray
+) -> Scene | None:
     """The scene within reach of the (N, 3) `path`. Static points fill in what the wall scan lacks."""
     stops = path[voxels(path, 0.2)[0]]
     near = KDTree(stops)
@@ -25,7 +27,9 @@ def surroundings(path: np.ndarray, static: np.ndarray, wall: Cloud | None, viewe
     given = np.empty((0, 3))
     if wall is not None:
         kept = within_reach(wall.points)
-        scanned = KDTree(wall.points[kept], balanced_tree=False).query(points, distance_upper_bound=_COVERED)[0]
+        scanned = KDTree(wall.points[kept], balanced_tree=False).query(points, distance_upper_bound=_COVERED)[
+            0
+        ]
         points = np.concatenate([wall.points[kept], points[scanned == np.inf]])
         if wall.normals is not None and (np.abs(np.linalg.norm(wall.normals[kept], axis=1) - 1) < 0.1).all():
             given = wall.normals[kept]

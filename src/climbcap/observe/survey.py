@@ -40,14 +40,18 @@ class Trail:
             known = self.sightings[index].next_crop
             crop = Crop(torso[2:].mean(0), known.radius, known.angle)
             is_stale = away > _PATIENCE
-            hints.append(None if is_stale else Hint(crop, torso, known.radius * (0.25 + 1.5 * min(away, 0.5))))
+            hints.append(
+                None if is_stale else Hint(crop, torso, known.radius * (0.25 + 1.5 * min(away, 0.5)))
+            )
         return hints
 
 
 def survey(model: BlazePose, frames: Frames, pick: Pick | None, progress: Progress) -> Trail | None:
     """The picked person's trail or, without a pick, that of the one who climbs."""
     indices = thinned(frames.times, _RATE_HZ)
-    pick_index = None if pick is None else int(nearest(frames.times, frames.times[0] + np.array(pick.seconds)))
+    pick_index = (
+        None if pick is None else int(nearest(frames.times, frames.times[0] + np.array(pick.seconds)))
+    )
     indices = indices if pick_index is None else np.union1d(indices, [pick_index])
     trails: list[Trail] = []
     picked = None
@@ -65,7 +69,10 @@ def survey(model: BlazePose, frames: Frames, pick: Pick | None, progress: Progre
             _look(model, image, trail.crop, found)
         searches = [*moving[:_MOST_SEARCHES], *_detections(model, image, step if found else None)]
         for crop in searches:
-            if all(np.linalg.norm(crop.centre - other.next_crop.centre) > 0.7 * other.next_crop.radius for other in found):
+            if all(
+                np.linalg.norm(crop.centre - other.next_crop.centre) > 0.7 * other.next_crop.radius
+                for other in found
+            ):
                 _look(model, image, crop, found, rounds=3)
         owners = _link(found, live, time)
         trails += [trail for trail in owners if len(trail.times) == 1]
@@ -78,7 +85,9 @@ def _with_motion(images: Iterator[np.ndarray]) -> Iterator[tuple[np.ndarray, lis
     before = None
     for image in images:
         scale = _THUMBNAIL_SIDE / max(image.shape)
-        now = cv2.GaussianBlur(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), (3, 3), 0)
+        now = cv2.GaussianBlur(
+            cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), (3, 3), 0
+        )
         changed = (cv2.absdiff(now, now if before is None else before).max(-1) > 18).astype(np.uint8)
         boxes = cv2.connectedComponentsWithStats(cv2.dilate(changed, np.ones((11, 11), np.uint8)))[2][1:]
         boxes = boxes[(boxes[:, 2:4].max(1) > 18) & (boxes[:, 4] < 0.5 * changed.size)]
@@ -92,25 +101,38 @@ def _detections(model: BlazePose, image: np.ndarray, turn: int | None) -> list[C
     size = np.array(image.shape[1::-1])
     squares = [(size / 2, float(size.max()))]
     for side in (float(size.min()), 0.6 * size.min()):
-        columns, rows = (np.linspace(side / 2, length - side / 2, int(np.ceil(1.5 * (length / side - 1))) + 1) for length in size)
+        columns, rows = (
+            np.linspace(side / 2, length - side / 2, int(np.ceil(1.5 * (length / side - 1))) + 1)
+            for length in size
+        )
         squares += [(np.array([u, v]), side) for v in rows for u in columns]
     chosen = squares if turn is None else [squares[turn % len(squares)]]
-    return [crop for centre, side in chosen for crop in model.detect(image, centre, side, least_score=0.35)[:2]]
+    return [
+        crop for centre, side in chosen for crop in model.detect(image, centre, side, least_score=0.35)[:2]
+    ]
 
 
 def _look(model: BlazePose, image: np.ndarray, crop: Crop, found: list[Sighting], rounds: int = 2) -> None:
     """Add the person near `crop` to `found`, if there is one and they are new."""
     sighting = settle(model, image, crop, rounds)
-    if _is_person(sighting) and all(_separation(sighting.next_crop, other.next_crop) > 0.4 for other in found):
+    if _is_person(sighting) and all(
+        _separation(sighting.next_crop, other.next_crop) > 0.4 for other in found
+    ):
         found.append(sighting)
 
 
 def _under_pixel(model: BlazePose, image: np.ndarray, pixel: np.ndarray) -> list[Sighting]:
     """The person at a pixel, whatever their size and whichever part of them it is."""
     radii = min(image.shape[:2]) * np.array([0.05, 0.09, 0.15, 0.25, 0.45])
-    crops = [Crop(pixel + np.array([0, drop * radius]), radius) for radius in radii for drop in (0, 0.5, -0.5)]
+    crops = [
+        Crop(pixel + np.array([0, drop * radius]), radius) for radius in radii for drop in (0, 0.5, -0.5)
+    ]
     tried = [sighting for crop in crops if _is_person(sighting := settle(model, image, crop, rounds=3))]
-    near = [sighting for sighting in tried if Hint(sighting.next_crop, pixel[None], 0.25 * sighting.next_crop.radius).agreement(sighting)]
+    near = [
+        sighting
+        for sighting in tried
+        if Hint(sighting.next_crop, pixel[None], 0.25 * sighting.next_crop.radius).agreement(sighting)
+    ]
     return sorted(near, key=lambda s: s.presence * s.visibility.mean() + s.covers(pixel[None])[0])[-1:]
 
 
@@ -147,7 +169,9 @@ def _climbing_score(trail: Trail) -> float:
     pixels = np.array([sighting.pixels for sighting in trail.sightings])
     radii = np.array([sighting.next_crop.radius for sighting in trail.sightings])
     # Someone who walks away rises in the image too, but feet and head do not rise alike.
-    rise = min(np.ptp(np.quantile(rows, [0.1, 0.9])) for rows in (pixels[..., 1].max(1), pixels[..., 1].min(1)))
+    rise = min(
+        np.ptp(np.quantile(rows, [0.1, 0.9])) for rows in (pixels[..., 1].max(1), pixels[..., 1].min(1))
+    )
     reaching = np.mean(pixels[:, WRISTS, 1].min(1) < pixels[:, SHOULDERS, 1].mean(1))
     sureness = np.mean([sighting.presence for sighting in trail.sightings])
     return float((0.1 + rise / (2 * np.median(radii)) + reaching) * sureness * min(len(pixels) / 10, 1))
@@ -158,9 +182,13 @@ def _rejoined(chosen: Trail, trails: list[Trail]) -> Trail:
 
     def mismatch(first: Trail, second: Trail) -> float:
         gap = second.times[0] - first.times[-1]
-        return _separation(first.crop, second.sightings[0].next_crop) - 0.5 * min(gap, 2) if gap > 0 else np.inf
+        return (
+            _separation(first.crop, second.sightings[0].next_crop) - 0.5 * min(gap, 2) if gap > 0 else np.inf
+        )
 
-    while pairs := [pair for other in trails for pair in ((chosen, other), (other, chosen)) if mismatch(*pair) < 1]:
+    while pairs := [
+        pair for other in trails for pair in ((chosen, other), (other, chosen)) if mismatch(*pair) < 1
+    ]:
         first, second = min(pairs, key=lambda pair: pair[1].times[0] - pair[0].times[-1] + mismatch(*pair))
         chosen = Trail(first.times + second.times, first.sightings + second.sightings)
     return chosen

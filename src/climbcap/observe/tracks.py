@@ -76,7 +76,9 @@ def track_objects(scans: Scans, background: Background, progress: Progress) -> l
         points = cloud.points[clear]
         pieces = _claim(points, find_clusters(points, scans.origin), live, stamp)
         for track, members in _assemble(points, pieces).items():
-            distance = KDTree(points[members]).query(cloud.points[faint], distance_upper_bound=_FAINT_REACH)[0]
+            distance = KDTree(points[members]).query(cloud.points[faint], distance_upper_bound=_FAINT_REACH)[
+                0
+            ]
             indices = np.concatenate([clear[members], faint[distance < np.inf]])
             track.patches[index] = make_patch(cloud, indices, stamp)
             if track not in tracks:

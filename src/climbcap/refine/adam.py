@@ -22,16 +22,26 @@ class AdamSteps:
             part.clone().requires_grad_() for part in (start.trans, start.unknowns[:, 3:], start.betas)
         )
         groups = [(self._trans, _METRES_PER_RADIAN), (self._turns, 1), (self._betas, _SHAPE_PER_RADIAN)]
-        self._adam = torch.optim.Adam([{"params": part, "lr": learning_rate * scale} for part, scale in groups])
-        self._decay = torch.optim.lr_scheduler.LambdaLR(self._adam, lambda step: (1 + math.cos(math.pi * step / steps)) / 2)
+        self._adam = torch.optim.Adam(
+            [{"params": part, "lr": learning_rate * scale} for part, scale in groups]
+        )
+        self._decay = torch.optim.lr_scheduler.LambdaLR(
+            self._adam, lambda step: (1 + math.cos(math.pi * step / steps)) / 2
+        )
 
     def __call__(self, posed: Posed) -> Estimate:
         self._adam.zero_grad()
         with torch.enable_grad():
             betas = self._betas if posed.problem.fit_shape else self._betas.detach()
             live = replace(posed.estimate, unknowns=torch.cat([self._trans, self._turns], dim=1), betas=betas)
-            cost = sum((rows.cost() for rows in all_rows(replace(posed, estimate=live))), 0 * self._trans.sum())
+            cost = sum(
+                (rows.cost() for rows in all_rows(replace(posed, estimate=live))), 0 * self._trans.sum()
+            )
             cost.backward()
         self._adam.step()
         self._decay.step()
-        return replace(posed.estimate, unknowns=torch.cat([self._trans, self._turns], dim=1).detach(), betas=self._betas.detach().clone())
+        return replace(
+            posed.estimate,
+            unknowns=torch.cat([self._trans, self._turns], dim=1).detach(),
+            betas=self._betas.detach().clone(),
+        )

@@ -31,7 +31,9 @@ def resting_limbs(posed: Posed) -> Tensor:
     resting = np.zeros(speeds.shape, bool)
     for limb, speed in enumerate(speeds.T):
         for run in runs(speed < MOVING_SPEED):
-            resting[run, limb] = speed[run].min() < STILL_SPEED and np.ptp(seen.times[run]) >= _SHORTEST_REST - 1e-6
+            resting[run, limb] = (
+                speed[run].min() < STILL_SPEED and np.ptp(seen.times[run]) >= _SHORTEST_REST - 1e-6
+            )
     return torch.from_numpy(resting)
 
 
@@ -54,7 +56,9 @@ def wall_contact(posed: Posed) -> np.ndarray:
         heights, normals, _ = extremity_heights(posed, seen.scene)
         # The top of a hold is level too, but a floor has nothing below it.
         lowest = np.quantile(seen.scene.points @ seen.up, 0.05)
-        on_floor = (normals.numpy() @ seen.up > _FLOOR_COSINE) & (ups[:, RESTING_MARKERS[:, 1]] < lowest + 0.3)
+        on_floor = (normals.numpy() @ seen.up > _FLOOR_COSINE) & (
+            ups[:, RESTING_MARKERS[:, 1]] < lowest + 0.3
+        )
         touching = (heights.numpy() < _TOUCHING) & ~on_floor
     for limb in range(len(LIMBS)):
         for run in runs(resting[:, limb]):
@@ -64,6 +68,9 @@ def wall_contact(posed: Posed) -> np.ndarray:
 
 def _is_climbing(ups: np.ndarray, resting: np.ndarray) -> np.ndarray:
     """(F,) without a measured wall: a hand rests at the shoulders or above, or both feet are off the ground."""
-    shoulders, hands, feet = (ups[:, [limb[place] for limb in limbs]] for limbs, place in ((LIMBS[:2], 0), (LIMBS[:2], 3), (LIMBS[2:], 3)))
+    shoulders, hands, feet = (
+        ups[:, [limb[place] for limb in limbs]]
+        for limbs, place in ((LIMBS[:2], 0), (LIMBS[:2], 3), (LIMBS[2:], 3))
+    )
     holding = (resting[:, :2] & (hands > shoulders - 0.1)).any(1)
     return holding | (feet.min(1) > np.quantile(feet.min(1), 0.05) + 0.4)

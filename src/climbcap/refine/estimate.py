@@ -84,7 +84,9 @@ class Estimate:
     @property
     def rotvecs(self) -> Tensor:
         """(F, 24, 3), with the root's counted from `heading`."""
-        flat = torch.zeros(len(self.unknowns), 3 * JOINT_COUNT).index_copy(1, ROTATION_PLACES, self.unknowns[:, 3:])
+        flat = torch.zeros(len(self.unknowns), 3 * JOINT_COUNT).index_copy(
+            1, ROTATION_PLACES, self.unknowns[:, 3:]
+        )
         return flat.unflatten(1, (JOINT_COUNT, 3))
 
     @property

@@ -44,7 +44,10 @@ def first_guess(body: Body, markers: Markers, seen: Observations, height: float 
 
 def _lift_by_points(seen: Observations) -> np.ndarray:
     """(F, L, 3) each landmark on its ray, just behind the LiDAR points there, or else at BlazePose's depth."""
-    rays, sights = seen.camera.rays(seen.landmarks.pixels), seen.points - seen.camera.position.astype(np.float32)
+    rays, sights = (
+        seen.camera.rays(seen.landmarks.pixels),
+        seen.points - seen.camera.position.astype(np.float32),
+    )
     along = rays.astype(np.float32) @ sights.transpose(0, 2, 1)
     off_ray = (sights**2).sum(-1)[:, None] - along**2
     closest = np.argsort(off_ray, axis=-1)[..., :3]
@@ -83,8 +86,13 @@ def _limb_length(landmarks: np.ndarray) -> np.ndarray:
 def _pose_along(lifted: np.ndarray, rest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(F, 72) poses and (F, 3) translations whose bones point as the lifted landmarks' do."""
     spine = unit(lifted[:, SHOULDERS].mean(1) - lifted[:, HIPS].mean(1))
-    hips_left, chest_left = (reject(lifted[:, left] - lifted[:, right], spine) for left, right in (HIPS, SHOULDERS))
-    pelvis, chest = frame_from(hips_left + 0.5 * chest_left, spine), frame_from(chest_left + 0.5 * hips_left, spine)
+    hips_left, chest_left = (
+        reject(lifted[:, left] - lifted[:, right], spine) for left, right in (HIPS, SHOULDERS)
+    )
+    pelvis, chest = (
+        frame_from(hips_left + 0.5 * chest_left, spine),
+        frame_from(chest_left + 0.5 * hips_left, spine),
+    )
     poses = np.zeros((len(lifted), JOINT_COUNT, 3))
     poses[:, 0] = Rotation.from_matrix(pelvis).as_rotvec()
     poses[:, _SPINE] = relative_rotvecs(pelvis, chest)[:, None] / len(_SPINE)
@@ -95,8 +103,15 @@ def _pose_along(lifted: np.ndarray, rest: np.ndarray) -> tuple[np.ndarray, np.nd
         swing = shortest_turn(rest[hinge] - rest[root], np.einsum("fab,fa->fb", parent, upper))
         untwisted = np.einsum("fab,fb->fa", parent, swing.apply(HINGE_AXES[limb]))
         bend = np.cross(upper, lower)
-        is_backward = (bend * untwisted).sum(-1, keepdims=True) < -0.6 * np.linalg.norm(bend, axis=-1, keepdims=True)
-        upper_turn, lower_turn = limb_rotations(limb, rest, upper, lower, bend * ~is_backward + 0.25 * untwisted)
-        poses[:, root], poses[:, hinge] = relative_rotvecs(parent, upper_turn), relative_rotvecs(upper_turn, lower_turn)
+        is_backward = (bend * untwisted).sum(-1, keepdims=True) < -0.6 * np.linalg.norm(
+            bend, axis=-1, keepdims=True
+        )
+        upper_turn, lower_turn = limb_rotations(
+            limb, rest, upper, lower, bend * ~is_backward + 0.25 * untwisted
+        )
+        poses[:, root], poses[:, hinge] = (
+            relative_rotvecs(parent, upper_turn),
+            relative_rotvecs(upper_turn, lower_turn),
+        )
     mid_hip = rest[[Joint.LEFT_HIP, Joint.RIGHT_HIP]].mean(0)
     return poses.reshape(len(poses), -1), lifted[:, HIPS].mean(1) - pelvis @ (mid_hip - rest[0]) - rest[0]

@@ -27,7 +27,9 @@ def gauss_newton_step(posed: Posed) -> Estimate:
     frames = frames * RELAX
     estimate = posed.estimate
     betas = estimate.betas + shape if len(shape) else estimate.betas
-    return replace(estimate, unknowns=estimate.unknowns + frames.clamp(-_LONGEST_STEP, _LONGEST_STEP), betas=betas)
+    return replace(
+        estimate, unknowns=estimate.unknowns + frames.clamp(-_LONGEST_STEP, _LONGEST_STEP), betas=betas
+    )
 
 
 class NormalEquations:
@@ -66,7 +68,9 @@ class NormalEquations:
         factor = cholesky_banded(self._band(), lower=True, overwrite_ab=True, check_finite=False)
         solved = cho_solve_banded((factor, True), sides, check_finite=False)
         reduced = sides[:, 1:].T @ solved
-        shape = np.linalg.solve(corner - reduced[:, 1:], reduced[:, 0] - self.gradient[:, size:].sum(0).numpy())
+        shape = np.linalg.solve(
+            corner - reduced[:, 1:], reduced[:, 0] - self.gradient[:, size:].sum(0).numpy()
+        )
         frames = -solved[:, 0] - solved[:, 1:] @ shape
         return torch.from_numpy(frames).float().view(-1, size), torch.from_numpy(shape).float()
 
@@ -81,7 +85,9 @@ class NormalEquations:
 
     def _chunks(self) -> Iterator[slice]:
         """Few enough frames at a time for their Jacobians to stay in the processor's cache."""
-        return (slice(start, start + _FRAMES_AT_ONCE) for start in range(0, len(self.gradient), _FRAMES_AT_ONCE))
+        return (
+            slice(start, start + _FRAMES_AT_ONCE) for start in range(0, len(self.gradient), _FRAMES_AT_ONCE)
+        )
 
     def _add_points(self, rows: PointRows) -> None:
         root = rows.weight.sqrt()
@@ -107,7 +113,9 @@ class NormalEquations:
             forces[first : first + steps] += rows.stencil[:, first, None, None] * force
         marker = rows.marker.repeat_interleave(3).expand(count, -1)
         axes = torch.eye(3).repeat(len(rows.marker), 1).expand(count, -1, -1)
-        jacobian = torch.cat([self._jacobians.along(part, marker[part], axes[part]) for part in self._chunks()])
+        jacobian = torch.cat(
+            [self._jacobians.along(part, marker[part], axes[part]) for part in self._chunks()]
+        )
         self.gradient += (forces.flatten(1)[:, None] @ jacobian)[:, 0]
         for lag in range(min(span, count)):
             later = coupling[lag, : count - lag] @ jacobian[lag:].unflatten(1, (-1, 3))
@@ -120,4 +128,6 @@ class NormalEquations:
             factor = (rows.stencil[:, first] * rows.stencil[:, second])[:, None]
             diagonals[second - first, first : first + steps] += factor * rows.weight
         for first in range(span):
-            self.gradient[first : first + steps, angles] += rows.stencil[:, first, None] * rows.weight * rows.error
+            self.gradient[first : first + steps, angles] += (
+                rows.stencil[:, first, None] * rows.weight * rows.error
+            )

@@ -32,7 +32,9 @@ class Jacobians:
     def __init__(self, posed: Posed) -> None:
         self._posed, self._points = posed, posed.problem.markers.points
         skeleton = posed.skeleton
-        axes = (skeleton.rotations @ right_jacobian(posed.estimate.rotvecs)).mT.flatten(1, 2)[:, ROTATION_PLACES]
+        axes = (skeleton.rotations @ right_jacobian(posed.estimate.rotvecs)).mT.flatten(1, 2)[
+            :, ROTATION_PLACES
+        ]
         turns = torch.cat([axes, torch.linalg.cross(skeleton.joints[:, _TURNED_JOINTS], axes)], dim=-1)
         self._twists = torch.cat([torch.eye(6)[3:].expand(len(axes), -1, -1), turns], dim=1).mT.contiguous()
         reach = self._points.weights @ _SUBTREES[:, _TURNED_JOINTS]
@@ -45,7 +47,9 @@ class Jacobians:
     def along(self, frames: slice, marker: Tensor, direction: Tensor) -> Tensor:
         """(F, R, columns) derivatives of (F, R) markers' positions along (F, R, 3) directions."""
         moments = torch.linalg.cross(pick(self._posed.positions[frames], marker), direction)
-        by_pose = (torch.cat([moments, direction], dim=-1) @ self._twists[frames]).mul_(_rows(self._reach, marker))
+        by_pose = (torch.cat([moments, direction], dim=-1) @ self._twists[frames]).mul_(
+            _rows(self._reach, marker)
+        )
         if not self._posed.problem.fit_shape:
             return by_pose
         spread = (_rows(self._points.weights, marker)[..., None] * direction[:, :, None]).flatten(2)

@@ -53,7 +53,9 @@ class Problem:
     def ray_frames(self) -> Tensor:
         """(F, L, 3, 3) rows: each landmark's ray, and two directions across it."""
         camera = self.seen.camera
-        return as_tensor(frame_from(camera.rays(self.seen.landmarks.pixels), camera.axes[0])).transpose(-1, -2)
+        return as_tensor(frame_from(camera.rays(self.seen.landmarks.pixels), camera.axes[0])).transpose(
+            -1, -2
+        )
 
     @cached_property
     def visibility(self) -> Tensor:
@@ -74,7 +76,10 @@ class Problem:
     def acceleration_stencil(self) -> Tensor:
         """(F - 2, 3); zero across a gap."""
         before, after = self.velocity_stencil[:-1, 1], self.velocity_stencil[1:, 1]
-        return torch.stack([before, -before - after, after], dim=1) * (2 * before * after / (before + after + 1e-9))[:, None]
+        return (
+            torch.stack([before, -before - after, after], dim=1)
+            * (2 * before * after / (before + after + 1e-9))[:, None]
+        )
 
 
 @dataclass(frozen=True)

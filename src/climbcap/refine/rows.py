@@ -61,7 +61,9 @@ def difference(values: Tensor, stencil: Tensor) -> Tensor:
     """(T, ...) sums of consecutive frames of (F, ...) `values`, weighed by the (T, S) `stencil`."""
     count = len(stencil)
     factors = stencil.T.reshape(stencil.shape[1], count, *[1] * (values.ndim - 1))
-    return sum((factor * values[lag : lag + count] for lag, factor in enumerate(factors)), values.new_zeros(()))
+    return sum(
+        (factor * values[lag : lag + count] for lag, factor in enumerate(factors)), values.new_zeros(())
+    )
 
 
 def robust(size: Tensor, sigma: Tensor | float, knee: float) -> Tensor:

@@ -24,7 +24,9 @@ CONTACT_AT = (0.4, 0.7)
 
 
 @torch.no_grad()
-def descend(problem: Problem, estimate: Estimate, step: Step, steps: int, tick: Callable[[], None]) -> Estimate:
+def descend(
+    problem: Problem, estimate: Estimate, step: Step, steps: int, tick: Callable[[], None]
+) -> Estimate:
     """Robust losses tighten over the first half; contacts join once the limbs' speeds can be trusted."""
     resting = None
     for index in range(steps):
@@ -48,7 +50,10 @@ def refine(problem: Problem, start: Estimate, solver: str, steps: int | None, pr
         progress("Refining", done, total)
 
     def solve(rows: np.ndarray | slice, first: Estimate, fit_shape: bool) -> Estimate:
-        part, first = replace(problem, seen=problem.seen.select(rows), fit_shape=fit_shape), first.select(rows)
+        part, first = (
+            replace(problem, seen=problem.seen.select(rows), fit_shape=fit_shape),
+            first.select(rows),
+        )
         step = AdamSteps(first, step_count) if solver == "adam" else gauss_newton_step
         return descend(part, first, step, step_count, tick)
 

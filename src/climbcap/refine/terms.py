@@ -32,7 +32,9 @@ REST_SPEED_SIGMA, TOUCH_SIGMA = 0.05, 0.03
 LIMIT_SIGMA, ANGLE_SPEED_SIGMA = 0.03, 6.0
 HEIGHT_SIGMA, SHAPE_SECONDS = 0.002, 0.5
 
-_MOVING = torch.tensor([joint for joint in Joint if joint.name.split("_")[-1] not in ("SPINE1", "SPINE3", "COLLAR")])
+_MOVING = torch.tensor(
+    [joint for joint in Joint if joint.name.split("_")[-1] not in ("SPINE1", "SPINE3", "COLLAR")]
+)
 _DEPTH_PAIRS = torch.tensor(
     [
         *([limb[step + 1], limb[step]] for limb in LIMB_LANDMARKS for step in range(3)),
@@ -57,7 +59,9 @@ def lwd(posed: Posed) -> Iterator[Rows]:
     size = torch.maximum(error.abs(), offsets.norm(dim=-1) - 0.04)
     by_part = torch.tensor([PART_WEIGHTS.get(joint.name.split("_")[-1], 1.0) for joint in Joint])
     weight = robust(size, sigma, POINT_KNEE * posed.slack) * by_part[problem.markers.skin_parts][nearest]
-    yield PointRows(error, weight * problem.point_mask * (size < 0.12 * posed.slack), nearest + FIRST_SKIN, normals)
+    yield PointRows(
+        error, weight * problem.point_mask * (size < 0.12 * posed.slack), nearest + FIRST_SKIN, normals
+    )
 
 
 def vlr(posed: Posed) -> Iterator[Rows]:
@@ -65,11 +69,15 @@ def vlr(posed: Posed) -> Iterator[Rows]:
     problem = posed.problem
     if not problem.seen.has_lidar:
         return
-    missed = (pick(posed.skin.detach(), posed.nearest_skin) - problem.points).norm(dim=-1) * problem.point_mask
+    missed = (pick(posed.skin.detach(), posed.nearest_skin) - problem.points).norm(
+        dim=-1
+    ) * problem.point_mask
     missed, worst = (missed * (missed < VLR_REACH)).topk(min(VLR_POINTS, missed.shape[1]))
     points = pick(problem.points, worst)
     ends = problem.markers.skin_of(*(joint for limb in LIMBS for joint in limb[1:]))
-    nearest = ends[nearest_among(points, posed.skin[:, ends].detach(), posed.faces_lidar[:, ends], torch.eye(3))]
+    nearest = ends[
+        nearest_among(points, posed.skin[:, ends].detach(), posed.faces_lidar[:, ends], torch.eye(3))
+    ]
     offsets = pick(posed.skin, nearest) - points
     direction = normalize(offsets.detach(), dim=-1)
     error = (offsets * direction).sum(-1) - CLOTHES
@@ -91,9 +99,13 @@ def sds(posed: Posed) -> Iterator[Rows]:
     if not problem.seen.has_lidar:
         # One camera sees depth only through apparent size, which wavers far more than a body does.
         hips = torch.tensor([Joint.PELVIS, Joint.SPINE3])
-        sight = normalize(posed.positions[1:, hips].detach() - as_tensor(problem.seen.camera.position), dim=-1)
+        sight = normalize(
+            posed.positions[1:, hips].detach() - as_tensor(problem.seen.camera.position), dim=-1
+        )
         speed = (difference(posed.positions[:, hips], problem.velocity_stencil) * sight).sum(-1, keepdim=True)
-        yield MotionRows(speed, robust(speed, UNSEEN_SPEED_SIGMA, 3), hips, sight[:, :, None], problem.velocity_stencil)
+        yield MotionRows(
+            speed, robust(speed, UNSEEN_SPEED_SIGMA, 3), hips, sight[:, :, None], problem.velocity_stencil
+        )
 
 
 def scene(posed: Posed) -> Iterator[Rows]:
@@ -103,7 +115,9 @@ def scene(posed: Posed) -> Iterator[Rows]:
     heights, normals = posed.against_scene(posed.problem.seen.scene, torch.arange(SCENE_PROBES))
     deepest, probes = heights.topk(SCENE_ROWS, largest=False)
     error = deepest + SCENE_ALLOWANCE
-    yield PointRows(error, robust(error, SCENE_SIGMA, 3) * (error < 0), probes + FIRST_SKIN, pick(normals, probes))
+    yield PointRows(
+        error, robust(error, SCENE_SIGMA, 3) * (error < 0), probes + FIRST_SKIN, pick(normals, probes)
+    )
 
 
 def rays(posed: Posed) -> Iterator[Rows]:
@@ -117,7 +131,10 @@ def rays(posed: Posed) -> Iterator[Rows]:
     error = (slopes * depth.detach())[..., 0]
     direction = across - slopes.detach() * along
     sigma = torch.tensor([RAY_SIGMAS[landmark.name.split("_")[-1]] for landmark in Landmark])[:, None]
-    weight = robust(error.norm(dim=-1, keepdim=True), sigma, RAY_KNEE * posed.slack) * problem.visibility[..., None]
+    weight = (
+        robust(error.norm(dim=-1, keepdim=True), sigma, RAY_KNEE * posed.slack)
+        * problem.visibility[..., None]
+    )
     marker = torch.arange(FIRST_LANDMARK, FIRST_SKIN).repeat_interleave(2).expand(len(error), -1)
     yield PointRows(error.flatten(1), weight.expand_as(error).flatten(1), marker, direction.flatten(1, 2))
 
@@ -126,7 +143,10 @@ def depths(posed: Posed) -> Iterator[Rows]:
     """Each bone leans along the line of sight as BlazePose's rough 3D says: the side that rays leave open."""
     problem, (ends, starts) = posed.problem, _DEPTH_PAIRS
     guessed = as_tensor(problem.seen.landmarks.relative)
-    guessed, bones = guessed[:, ends] - guessed[:, starts], posed.landmarks[:, ends] - posed.landmarks[:, starts]
+    guessed, bones = (
+        guessed[:, ends] - guessed[:, starts],
+        posed.landmarks[:, ends] - posed.landmarks[:, starts],
+    )
     sight = problem.ray_frames[:, starts, 0]
     error = ((bones - normalize(guessed, dim=-1) * bones.detach().norm(dim=-1, keepdim=True)) * sight).sum(-1)
     sigma = DEPTH_SIGMA_WITH_LIDAR if problem.seen.has_lidar else DEPTH_SIGMA
@@ -144,10 +164,14 @@ def contact(posed: Posed) -> Iterator[Rows]:
     velocity = difference(posed.positions[:, markers], problem.velocity_stencil)
     held = (resting[1:] & resting[:-1]).repeat_interleave(RESTING_MARKERS.shape[1], dim=1)[..., None]
     weight = robust(velocity.norm(dim=-1, keepdim=True), REST_SPEED_SIGMA, 2 * posed.slack) * held
-    yield MotionRows(velocity, weight, markers, torch.eye(3).expand(*velocity.shape, 3), problem.velocity_stencil)
+    yield MotionRows(
+        velocity, weight, markers, torch.eye(3).expand(*velocity.shape, 3), problem.velocity_stencil
+    )
     if problem.seen.scene is not None:
         heights, normals, skin = extremity_heights(posed, problem.seen.scene)
-        yield PointRows(heights, robust(heights, TOUCH_SIGMA, 2) * resting * (heights < 0.15), skin + FIRST_SKIN, normals)
+        yield PointRows(
+            heights, robust(heights, TOUCH_SIGMA, 2) * resting * (heights < 0.15), skin + FIRST_SKIN, normals
+        )
 
 
 def limits(posed: Posed) -> Iterator[Rows]:
@@ -160,7 +184,9 @@ def posture(posed: Posed) -> Iterator[Rows]:
     """Angles stay near neutral and change slowly. It decides only what nothing else does, such as twist."""
     angles, stencil = posed.estimate.angles, posed.problem.velocity_stencil
     yield AngleRows(angles, ANGLE_SPREAD**-2, torch.ones(len(angles), 1))
-    yield AngleRows(difference(angles, stencil), (ANGLE_SPEED_SIGMA * ANGLE_SPREAD.clamp(max=0.6)) ** -2, stencil)
+    yield AngleRows(
+        difference(angles, stencil), (ANGLE_SPEED_SIGMA * ANGLE_SPREAD.clamp(max=0.6)) ** -2, stencil
+    )
 
 
 def shape(posed: Posed) -> Iterator[Rows]:
@@ -171,7 +197,11 @@ def shape(posed: Posed) -> Iterator[Rows]:
     yield ShapeRows(betas, torch.full_like(betas, votes), torch.eye(len(betas)))
     if problem.height is not None:
         mean, slope = problem.body.stature
-        yield ShapeRows((mean + slope @ betas - problem.height)[None], torch.tensor([votes / HEIGHT_SIGMA**2]), slope[None])
+        yield ShapeRows(
+            (mean + slope @ betas - problem.height)[None],
+            torch.tensor([votes / HEIGHT_SIGMA**2]),
+            slope[None],
+        )
 
 
 TERMS: dict[str, Callable[[Posed], Iterator[Rows]]] = {

@@ -67,7 +67,9 @@ def _wander(count: int, spreads: list[float], rng: np.random.Generator) -> np.nd
     return np.sin(angles + rng.uniform(0, 2 * np.pi, (len(spreads), 4))).sum(-1) / np.sqrt(2) * spreads
 
 
-def _trunk_poses(wall: Wall, hands_above_hips: np.ndarray, height: float, rng: np.random.Generator) -> np.ndarray:
+def _trunk_poses(
+    wall: Wall, hands_above_hips: np.ndarray, height: float, rng: np.random.Generator
+) -> np.ndarray:
     count = len(hands_above_hips)
     poses = np.zeros((count, JOINT_COUNT, 3))
     facing_wall = Rotation.from_matrix(frame_from(-wall.axes[0], wall.axes[1]))
@@ -108,7 +110,9 @@ def _bend(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The two bones' vectors, with the elbow or knee swung to a natural side and clear of the wall."""
     axis = unit(end - start)
-    span = np.linalg.norm(end - start, axis=-1, keepdims=True).clip(0.3 * bones.sum(), _LONGEST_REACH * bones.sum())
+    span = np.linalg.norm(end - start, axis=-1, keepdims=True).clip(
+        0.3 * bones.sum(), _LONGEST_REACH * bones.sum()
+    )
     forward = (span**2 + bones[0] ** 2 - bones[1] ** 2) / (2 * span)
     radius = np.sqrt(bones[0] ** 2 - forward**2)
     outward = -(1, -1)[limb % 2] * wall.axes[0]

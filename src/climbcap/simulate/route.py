@@ -47,7 +47,9 @@ def plan_route(
         if rest and start >= rest_at:
             start, rest = start + rest, 0
         limb = order[len(holds) % 4]
-        heading = np.where(hips > region[1], -np.abs(heading), np.where(hips < region[0], np.abs(heading), heading))
+        heading = np.where(
+            hips > region[1], -np.abs(heading), np.where(hips < region[0], np.abs(heading), heading)
+        )
         hips = hips + _STRIDE * height * (heading + rng.normal(0, 0.25, 2))
         holds.append(hold_for(limb, hips))
         interval = rng.uniform(0.7, 1.3) / scenario.moves_per_second

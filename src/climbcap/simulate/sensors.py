@@ -63,4 +63,6 @@ def mounted_camera(scenario: Scenario, rng: np.random.Generator) -> Camera:
     world_to_camera = np.eye(4)
     world_to_camera[:3, :3] = Rotation.from_rotvec(rng.normal(0, 0.01, 3)).as_matrix() @ _LIDAR_TO_CAMERA_AXES
     world_to_camera[:3, 3] = rng.normal((0, -0.12, 0), 0.03)
-    return Camera(width, height, K, np.array([rng.uniform(-0.12, -0.02), 0.03, 4e-4, -3e-4, 0]), world_to_camera)
+    return Camera(
+        width, height, K, np.array([rng.uniform(-0.12, -0.02), 0.03, 4e-4, -3e-4, 0]), world_to_camera
+    )

@@ -74,11 +74,17 @@ def set_stage(scenario: Scenario, body: Body) -> Stage:
         shape = random_shape(body, None, rng)
         place = (0.3 * rig + (rng.choice([-1, 1]) * rng.uniform(0.9, 1.4), 0, 0)) * (1, 1, 0)
         people.append(person(shape, *pose_belayer(body, shape, place, len(times), rng)))
-    wall_in_rig, hall_in_rig = (replace(mesh, vertices=transform(gym_to_rig, mesh.vertices)) for mesh in meshes)
-    return Stage(wall_in_rig, hall_in_rig, people, route.contact, camera, gym_to_rig[:3, 2], gym_to_rig[:3, :3] @ light)
+    wall_in_rig, hall_in_rig = (
+        replace(mesh, vertices=transform(gym_to_rig, mesh.vertices)) for mesh in meshes
+    )
+    return Stage(
+        wall_in_rig, hall_in_rig, people, route.contact, camera, gym_to_rig[:3, 2], gym_to_rig[:3, :3] @ light
+    )
 
 
-def _lay_out(scenario: Scenario, height: float, rng: np.random.Generator) -> tuple[Wall, np.ndarray, np.ndarray]:
+def _lay_out(
+    scenario: Scenario, height: float, rng: np.random.Generator
+) -> tuple[Wall, np.ndarray, np.ndarray]:
     """The wall, the rig's pose, and the region of the wall in which a climber stays in view."""
     lean, tilt = np.radians([scenario.overhang_deg, scenario.tilt_deg])
     bearing = rng.uniform(-0.35, 0.35)
@@ -86,7 +92,9 @@ def _lay_out(scenario: Scenario, height: float, rng: np.random.Generator) -> tup
     aim = wall.axes[1] * max(_RIG_HEIGHT + scenario.distance * np.sin(tilt), 1.0) / np.cos(lean)
     away = scenario.distance * np.cos(tilt)
     rig_to_gym = np.eye(4)
-    rig_to_gym[:3, :3] = Rotation.from_euler("ZYX", [np.pi / 2 + bearing, -tilt, rng.normal(0, 0.02)]).as_matrix()
+    rig_to_gym[:3, :3] = Rotation.from_euler(
+        "ZYX", [np.pi / 2 + bearing, -tilt, rng.normal(0, 0.02)]
+    ).as_matrix()
     rig_to_gym[:3, 3] = (away * np.sin(bearing), aim[1] - away * np.cos(bearing), _RIG_HEIGHT)
     along = np.arange(0.1, wall.length, 0.05)
     sights = unit(along[:, None] * wall.axes[1] - rig_to_gym[:3, 3]) @ rig_to_gym[:3, :3]

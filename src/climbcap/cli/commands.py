@@ -1,0 +1,104 @@
+"""The commands. Their signatures and docstrings are the flags and the help."""
+
+import json as json_module
+from pathlib import Path
+from typing import Annotated, Literal
+
+from tyro.conf import FlagCreatePairsOff, Positional, arg
+
+from climbcap.cli.display import shown_progress
+from climbcap.settings import Settings
+from climbcap.simulate.scenario import Scenario
+
+Out = Annotated[Path, arg(aliases=["-o"], metavar="OUT")]
+
+
+def capture(
+    take: Annotated[Positional[Path], arg(metavar="TAKE")],
+    out: Out,
+    settings: Annotated[Settings, arg(name="")],
+    overwrite: FlagCreatePairsOff[bool] = False,
+) -> None:
+    """Recover the climber's 3D motion from a take.
+
+    Args:
+        take: A video, or a folder with lidar/, video.* or images/, and calibration.json.
+        out: The folder for motion.npz and its companions.
+        overwrite: Replace an earlier result there.
+    """
+    with shown_progress() as progress:
+        from climbcap import pipeline
+
+        result = pipeline.capture(take, out, overwrite=overwrite, progress=progress, **vars(settings))
+    print(f"{result.summary}\n{'Written to':<19}{out}")
+
+
+def overlay(
+    out: Annotated[Positional[Path], arg(metavar="OUT")],
+    side_view: FlagCreatePairsOff[bool] = False,
+    take: Path | None = None,
+) -> None:
+    """Draw the fitted mesh on the video.
+
+    Args:
+        out: The folder that capture wrote.
+        side_view: Add a view from the side, where errors in depth show.
+        take: Where the take is now, if it has moved.
+    """
+    with shown_progress() as progress:
+        from climbcap.present.overlay import write_overlay
+
+        path = write_overlay(out, side_view, take, progress)
+    print(path)
+
+
+def evaluate(
+    motion: Annotated[Positional[Path], arg(metavar="MOTION.npz")],
+    truth: Annotated[Positional[Path], arg(metavar="TRUTH.npz")],
+    json: FlagCreatePairsOff[bool] = False,
+    convention: Literal["wham", "lidarcap"] = "wham",
+    body: Path | None = None,
+) -> None:
+    """Score a motion against the truth: placement error and the paper's ten metrics.
+
+    Args:
+        motion: A capture's motion.npz.
+        truth: A file with at least times and joints.
+        json: Print JSON.
+        convention: Whose definitions to follow, where they differ.
+        body: The SMPL file that both motions belong to, for PVE.
+    """
+    from climbcap.evaluate import evaluate
+
+    scores = evaluate(motion, truth, convention, body)
+    print(json_module.dumps(scores.as_json(), indent=2) if json else scores)
+
+
+def simulate(
+    out: Annotated[Positional[Path], arg(metavar="TAKE")], scenario: Annotated[Scenario, arg(name="")]
+) -> None:
+    """Write a simulated take, with its truth.
+
+    Args:
+        out: A new or empty folder.
+    """
+    with shown_progress() as progress:
+        from climbcap.simulate.recording import record
+
+        truth = record(scenario, out, progress)
+    print(f"Wrote a simulated take of {len(truth.times)} scans to {out}")
+
+
+def demo(out: Out = Path("climbcap-demo"), seconds: float = 5.0) -> None:
+    """Simulate a short take, capture it, and score and draw the result.
+
+    Args:
+        out: Each run gets a numbered folder in here.
+        seconds: The length of the take.
+    """
+    with shown_progress() as progress:
+        from climbcap.demo import run_demo
+
+        summary, scores, overlay_path = run_demo(out, seconds, progress)
+    print(f"Capture of a simulated take\n{summary}\n\nErrors against its simulated truth\n{scores}")
+    print(f"\nOverlay: {overlay_path}")

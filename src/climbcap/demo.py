@@ -1,0 +1,22 @@
+"""The demo: a simulated take, captured from its files alone, scored and drawn."""
+
+from itertools import count
+from pathlib import Path
+
+from climbcap.evaluate import Scores, evaluate
+from climbcap.io.result_folder import MOTION_NAME
+from climbcap.pipeline import capture
+from climbcap.present.overlay import write_overlay
+from climbcap.progress import Progress
+from climbcap.result import Summary
+from climbcap.simulate.recording import TRUTH_NAME, record
+from climbcap.simulate.scenario import Scenario
+
+
+def run_demo(folder: Path, seconds: float, progress: Progress) -> tuple[Summary, Scores, Path]:
+    """Work in a new numbered folder inside `folder`, and return the summary, the scores and the overlay."""
+    run = next(path for number in count(1) if not (path := folder / str(number)).exists())
+    record(Scenario(seconds=seconds, moves_per_second=2.0, belayer=True), run / "take", progress)
+    summary = capture(run / "take", run / "out", progress=progress).summary
+    scores = evaluate(run / "out" / MOTION_NAME, run / "take" / TRUTH_NAME)
+    return summary, scores, write_overlay(run / "out", side_view=True, progress=progress)

@@ -1,0 +1,85 @@
+"""How well a finished fit agrees with what the sensors saw."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from climbcap.body.landmarks import EARS, HIPS, LIMB_LANDMARKS, SHOULDERS
+from climbcap.body.skeleton import JOINT_COUNT, LIMBS, PARENTS, Joint
+from climbcap.refine.contact import wall_contact
+from climbcap.refine.estimate import Estimate
+from climbcap.refine.problem import Posed, Problem, pick
+from climbcap.refine.solve import WINDOW
+
+_AGREEING_RAY = 0.08
+_AGREEING_POINT = 0.06
+_POINTS_TO_SEE_A_PART = 6
+# A camera alone leaves depth open, so it never makes a joint certain.
+_CAMERA_AT_BEST = 0.75
+
+
+def _landmarks_of_joints() -> np.ndarray:
+    """(L, 24) how much each landmark's sighting says about each joint."""
+    shares = np.zeros((max(map(max, LIMB_LANDMARKS)) + 1, JOINT_COUNT))
+    shares[np.ravel(LIMB_LANDMARKS), np.ravel(LIMBS)] = 1
+    shares[np.ix_(HIPS, [Joint.PELVIS, Joint.SPINE1, Joint.SPINE2])] = 1
+    upper = [Joint.SPINE2, Joint.SPINE3, Joint.NECK, Joint.LEFT_COLLAR, Joint.RIGHT_COLLAR]
+    shares[np.ix_(SHOULDERS, upper)] = 1
+    shares[EARS, Joint.HEAD] = 1
+    return shares / shares.sum(0)
+
+
+@dataclass(frozen=True)
+class Quality:
+    contact: np.ndarray
+    """(F, 4)"""
+    confidence: np.ndarray
+    """(F, 24)"""
+    point_residual: np.ndarray
+    """(F,) median distance from the points to the skin; NaN without LiDAR."""
+    landmark_residual_px: np.ndarray
+    """(F,) median over the limbs' joints; NaN without a sighting."""
+
+
+def assess(problem: Problem, estimate: Estimate) -> Quality:
+    count, margin = len(estimate.unknowns), 20
+    parts = []
+    for start in range(0, count, WINDOW):
+        # With a margin, so that a rest across the border is seen whole.
+        rows = slice(max(start - margin, 0), start + WINDOW + margin)
+        posed = Posed(replace(problem, seen=problem.seen.select(rows)), estimate.select(rows))
+        parts.append([values[start - rows.start :][:WINDOW] for values in _assess_window(posed)])
+    return Quality(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _assess_window(posed: Posed) -> tuple[np.ndarray, ...]:
+    seen = posed.problem.seen
+    places = posed.landmarks.numpy()
+    off_ray = np.cross(places - seen.camera.position, posed.problem.ray_frames[:, :, 0].numpy())
+    agreement = seen.landmarks.visibility * np.exp(-0.5 * (off_ray**2).sum(-1) / _AGREEING_RAY**2)
+    by_camera = _CAMERA_AT_BEST * agreement @ _landmarks_of_joints()
+    joints = np.array(LIMB_LANDMARKS)[:, :3].ravel()
+    misses = np.linalg.norm(
+        seen.camera.project(places[:, joints]) - seen.landmarks.pixels[:, joints], axis=-1
+    )
+    residual_px = np.where(seen.landmarks.seen, np.median(np.nan_to_num(misses, nan=np.inf), axis=1), np.nan)
+    by_lidar, residual = _lidar_support(posed) if seen.has_lidar else (0.0, np.full(len(places), np.nan))
+    return wall_contact(posed), 1 - (1 - by_camera) * (1 - by_lidar), residual, residual_px
+
+
+def _lidar_support(posed: Posed) -> tuple[np.ndarray, np.ndarray]:
+    """(F, 24) from 0 to 1 by the points on the parts either side of each joint, and (F,) median distances."""
+    problem, nearest = posed.problem, posed.nearest_skin
+    offsets = problem.points - pick(posed.skin, nearest)
+    # The skin is sampled every few centimetres: only the distance beyond that counts sideways.
+    distance = torch.maximum(
+        (offsets * pick(posed.normals, nearest)).sum(-1).abs(), offsets.norm(dim=-1) - 0.03
+    )
+    explained = ((distance < _AGREEING_POINT) & problem.point_mask).float()
+    on_part = torch.zeros(len(nearest), JOINT_COUNT).scatter_add(
+        1, problem.markers.skin_parts[nearest], explained
+    )
+    beside = on_part + on_part[:, [0, *PARENTS[1:]]]
+    medians = torch.where(problem.point_mask, distance, torch.nan).nanmedian(dim=1).values
+    return (1 - torch.exp(-beside / _POINTS_TO_SEE_A_PART)).numpy(), medians.numpy()
