@@ -6,6 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+_NEIGHBOURS = 16
+_OFF_CENTRE = 0.08
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -24,15 +27,22 @@ class Scene:
         return KDTree(self.points, balanced_tree=False, compact_nodes=True)
 
 
-def estimate_normals(points: np.ndarray, places: np.ndarray, neighbours: int = 12) -> np.ndarray:
-    """(N, 3) normals, of either sign, of the plane through the `points` around each of `places`."""
+def fit_surface(points: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At each place: the normal, of either sign, of the `points` around it, and whether it lies on their surface.
+
+    A rope, a speck of dust or a stray return does not.
+    """
     tree = KDTree(points, balanced_tree=False)
-    normals = []
+    normals, on_surface = [], []
     for chunk in np.array_split(places, len(places) // 50_000 + 1):
-        patches = points[tree.query(chunk, k=range(1, min(neighbours, len(points)) + 1))[1]]
-        patches = patches - patches.mean(1, keepdims=True)
-        normals.append(np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][..., 0])
-    return np.concatenate(normals)
+        patches = points[tree.query(chunk, k=range(1, min(_NEIGHBOURS, len(points)) + 1))[1]]
+        centres = patches.mean(1)
+        patches = patches - centres[:, None]
+        spreads, axes = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)
+        is_sheet = (spreads[:, 1] > 0.05 * spreads[:, 2]) & (spreads[:, 0] < 0.5 * spreads[:, 1])
+        normals.append(axes[..., 0])
+        on_surface.append(is_sheet & (np.linalg.norm(chunk - centres, axis=1) < _OFF_CENTRE))
+    return np.concatenate(normals), np.concatenate(on_surface)
 
 
 def voxels(points: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:

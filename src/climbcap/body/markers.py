@@ -11,12 +11,26 @@ from torch import Tensor
 
 from climbcap.body.landmarks import LANDMARK_COUNT, Landmark
 from climbcap.body.model import Body, BodyPoints, as_tensor
-from climbcap.body.skeleton import JOINT_COUNT, Joint
+from climbcap.body.skeleton import JOINT_COUNT, PARENTS, Joint
 from climbcap.geometry import vertex_normals
 
 FIRST_LANDMARK = JOINT_COUNT
 FIRST_SKIN = FIRST_LANDMARK + LANDMARK_COUNT
 SKIN_COUNT = 1000
+LEFT_OFFSETS_MM = {
+    "EAR": (-25, -15, 13),
+    "SHOULDER": (0, 16, -2),
+    "ELBOW": (-14, 3, 11),
+    "WRIST": (5, 16, 1),
+    "PINKY": (-16, -9, -16),
+    "INDEX": (-14, -9, 10),
+    "HIP": (-8, 1, 5),
+    "KNEE": (-1, 9, -4),
+    "ANKLE": (5, 32, -1),
+    "HEEL": (-5, 30, 11),
+    "TOE": (24, 14, 2),
+}
+"""Measured by scripts/fit_landmark_offsets.py; the right side mirrors them."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +88,8 @@ def _landmarks(body: Body) -> BodyPoints:
     places = {"NOSE": (extreme((0.0, 0, 1), Joint.HEAD), "HEAD")}
     for side, outward in (("LEFT", 1.0), ("RIGHT", -1.0)):
         ankle, wrist = f"{side}_ANKLE", f"{side}_WRIST"
-        for name in ("SHOULDER", "ELBOW", "WRIST", "HIP", "KNEE", "ANKLE"):
-            places[f"{side}_{name}"] = (joint(f"{side}_{name}"), f"{side}_{name}")
+        for name in (f"{side}_{part}" for part in ("SHOULDER", "ELBOW", "WRIST", "HIP", "KNEE", "ANKLE")):
+            places[name] = (joint(name), Joint(PARENTS[Joint[name]]).name)
         places[f"{side}_EAR"] = (extreme((outward, 0, 0), Joint.HEAD), "HEAD")
         places[f"{side}_INDEX"] = places[f"{side}_PINKY"] = (joint(f"{side}_HAND"), wrist)
         places[f"{side}_HEEL"] = (extreme((0.0, -0.3, -1), Joint[ankle]), ankle)
@@ -95,6 +109,3 @@ def _offsets() -> Tensor:
         offsets[Landmark[f"LEFT_{name}"]] = torch.tensor([x, y, z]) / 1000
         offsets[Landmark[f"RIGHT_{name}"]] = torch.tensor([-x, y, z]) / 1000
     return offsets
-
-
-LEFT_OFFSETS_MM = {"INDEX": (0, 0, 20), "PINKY": (-10, 0, -30)}

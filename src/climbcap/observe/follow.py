@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from climbcap.body.landmarks import BONES
+from climbcap.body.landmarks import BONES, MIRRORED
 from climbcap.observe.blazepose import BlazePose, Crop, Sighting
 
-PRESENT = 0.5
+_PRESENT, _FAINT = 0.5, 0.02
 _GOOD, _USABLE = 0.75, 0.35
+_SETTLING_PASSES, _SETTLED = 4, 0.1
 _RESTART_EVERY = 4
 _RESTART_TURNS = (0.0, 1.0, -1.0)
 
@@ -23,6 +24,8 @@ class Hint:
     """(N, 2) places that the person covers."""
     tolerance_px: float
     """How far from the person's bones those may lie."""
+    is_measured: bool = True
+    """False for a guess between measurements: it helps to find a lost person, but overrules no followed one."""
 
     def agreement(self, sighting: Sighting) -> float:
         start, stop = np.moveaxis(sighting.pixels[BONES], 1, 0)
@@ -34,52 +37,57 @@ class Hint:
         return float(np.mean(distance < self.tolerance_px)) * fits
 
 
-def settle(model: BlazePose, image: np.ndarray, crop: Crop, rounds: int = 2) -> Sighting:
-    """The person near a rough crop. Each pass proposes a better crop than it was given."""
-    sighting = model.landmarks(image, crop)
-    for _ in range(rounds - 1):
-        if sighting.presence < 0.02:
+def settle(model: BlazePose, image: np.ndarray, crop: Crop) -> Sighting | None:
+    """The person near a rough crop. Each pass proposes a better crop than it was given.
+
+    The network also sees people in holds, and is sure of them, but never the same pose twice: two passes,
+    one of them mirrored, must agree.
+    """
+    before = None
+    for count in range(_SETTLING_PASSES):
+        sighting = model.landmarks(image, crop, mirrored=count % 2 == 0)
+        if sighting.presence < (_PRESENT if count > 1 else _FAINT):
             break
-        sighting = model.landmarks(image, sighting.next_crop)
-    return sighting
+        crop = sighting.next_crop
+        if before is not None and sighting.presence > _PRESENT:
+            moved = np.linalg.norm(sighting.pixels - [before.pixels, before.pixels[MIRRORED]], axis=-1).min(0)
+            if np.median(moved) < _SETTLED * crop.radius:
+                return sighting
+        before = sighting
+    return None
 
 
-def follow(
-    model: BlazePose, images: Iterator[np.ndarray], hints: Sequence[Hint | None]
-) -> list[Sighting | None]:
+def follow(model: BlazePose, images: Iterator[np.ndarray], hints: Sequence[Hint | None]) -> list[Sighting | None]:
     sightings: list[Sighting | None] = []
-    crop: Crop | None = None
-    last_restart = -_RESTART_EVERY
+    last_search = -_RESTART_EVERY
     for index, (image, hint) in enumerate(zip(images, hints, strict=True)):
-        before = hints[index - 1] if index else None
-        options = []
-        if crop is not None:
-            if hint and before:
-                crop = replace(crop, centre=crop.centre + hint.crop.centre - before.crop.centre)
+        best, quality = None, 0.0
+        if crop := _expected_crop(sightings[-2:], hints[max(index - 1, 0) : index + 1]):
             # Every other frame is mirrored, so that smoothing over time averages two kinds of error.
-            options.append(model.landmarks(image, crop, mirrored=index % 2 == 1))
-        if hint and not (options and _quality(options[0], hint) > _GOOD):
-            is_due = index - last_restart >= _RESTART_EVERY
-            last_restart = index if is_due else last_restart
-            is_lost = not options or _quality(options[0], hint) < _USABLE
-            for turn in _RESTART_TURNS[: 3 if is_due else int(is_lost)]:
-                options.append(settle(model, image, replace(hint.crop, angle=hint.crop.angle + turn)))
-                if _quality(options[-1], hint) > _GOOD:
+            best = model.landmarks(image, crop, mirrored=index % 2 == 1)
+            stayed = np.linalg.norm(best.next_crop.centre - crop.centre) < crop.radius / 2
+            agreement = hint.agreement(best) if hint and hint.is_measured else stayed
+            quality = best.presence * agreement * (best.presence > _PRESENT)
+        if hint and quality < _GOOD:
+            turns = _RESTART_TURNS[: int(quality < _USABLE)]
+            if index - last_search >= _RESTART_EVERY:
+                turns, last_search = _RESTART_TURNS, index
+            for turn in turns:
+                found = settle(model, image, replace(hint.crop, angle=hint.crop.angle + turn))
+                if found and (rival := found.presence * hint.agreement(found)) > quality:
+                    best, quality = found, rival
+                if quality > _GOOD:
                     break
-        best = max(options, key=lambda option: _quality(option, hint), default=None)
-        if best is not None and (best.presence < PRESENT or _quality(best, hint) < _USABLE):
-            best = None
-        if (
-            best
-            and crop
-            and not hint
-            and np.linalg.norm(best.next_crop.centre - crop.centre) > crop.radius / 2
-        ):
-            best = None  # It has jumped to someone else.
-        sightings.append(best)
-        crop = best.next_crop if best else None
+        sightings.append(best if quality > _USABLE else None)
     return sightings
 
 
-def _quality(sighting: Sighting, hint: Hint | None) -> float:
-    return sighting.presence * (hint.agreement(sighting) if hint else 1.0)
+def _expected_crop(recent: list[Sighting | None], hints: Sequence[Hint | None]) -> Crop | None:
+    """The last frame's crop, moved as the measured hints did or, in a fall, as the person was moving."""
+    if not recent or recent[-1] is None:
+        return None
+    crop, (before, now) = recent[-1].next_crop, hints
+    if before and now and before.is_measured and now.is_measured:
+        return replace(crop, centre=crop.centre + now.crop.centre - before.crop.centre)
+    step = crop.centre - (recent[0] or recent[-1]).next_crop.centre
+    return replace(crop, centre=crop.centre + 0.7 * step * (np.linalg.norm(step) > 0.04 * crop.radius))

@@ -25,11 +25,12 @@ def landmarks_at(
     if not found:
         return Landmarks(*(np.zeros((len(times), LANDMARK_COUNT, *tail)) for tail in ((2,), (), (3,))))
     found_times = frame_times[[sighting is not None for sighting in sightings]]
-    orders, reversed_view = mend_sides(found_times, np.array([sighting.pixels for sighting in found]))
     pixels, visibility, relative = (
-        np.array([getattr(sighting, name)[order] for sighting, order in zip(found, orders, strict=True)])
-        for name in ("pixels", "visibility", "relative")
+        np.array([getattr(sighting, name) for sighting in found]) for name in ("pixels", "visibility", "relative")
     )
+    orders, reversed_view = mend_sides(found_times, pixels, relative)
+    mended = np.arange(len(found))[:, None], orders
+    pixels, visibility, relative = pixels[mended], visibility[mended], relative[mended]
     # A back taken for a front has its depths turned inside out too.
     relative[reversed_view, :, 2] *= -1
     visibility = np.maximum(visibility * camera.contains(pixels), 1e-3)

@@ -22,6 +22,7 @@ from climbcap.take import Cloud, Scans, Take
 _LEAST_POINTS = 6
 _FARTHEST_SCENE = 200.0
 _FLOOR_RANGE = 30.0
+_WORTH_TRACKING_AGAIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,11 @@ def look_for_movers(
         return picked_track(options, pick, take.frames.times[0] + pick.seconds, camera)
 
     climber = choose(tracks)
-    if climber and len(hidden := resting_body(climber, background, take.wall)) >= _LEAST_POINTS:
+    if climber:
+        hidden = resting_body(climber, background, take.wall)
         background = background.without(hidden)
-        climber = choose(track_objects(scans, background, progress))
+        if len(hidden) > _WORTH_TRACKING_AGAIN * climber.first.count:
+            climber = choose(track_objects(scans, background, progress))
     patches = climber.patches if climber and is_person(climber) else {}
     return LidarView(patches, background.points, up, assumptions)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from climbcap.body.landmarks import HIPS, LANDMARK_COUNT, MIRRORED, SHOULDERS, Landmark
+from climbcap.geometry import unit
 
 _UPPER = np.arange(LANDMARK_COUNT) < Landmark.LEFT_HIP
 _ORDERS = np.array(
@@ -21,7 +22,7 @@ _FACING_COST = 1.5
 _CLIMBING_FACING_COST = 8.0
 
 
-def mend_sides(times: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def mend_sides(times: np.ndarray, pixels: np.ndarray, relative: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each of N sightings, the (L,) order that puts its landmarks right, and whether it was seen back to front.
 
     The reading of the whole take that moves least, twists least and, with the hands up, faces the wall.
@@ -37,14 +38,14 @@ def mend_sides(times: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.nd
             3 * (spine[:, None, 0] * left[..., 1] - spine[:, None, 1] * left[..., 0]) / torso[:, None] ** 2
         )
 
-    chest, hips = facing(SHOULDERS), facing(HIPS)
+    lefts = [unit(relative[:, _ORDERS[:, left]] - relative[:, _ORDERS[:, right]]) for left, right in (SHOULDERS, HIPS)]
+    twist = np.maximum(-(lefts[0] * lefts[1]).sum(-1), 0)
     wrists = pixels[:, [Landmark.LEFT_WRIST, Landmark.RIGHT_WRIST], 1].min(1)
     hands_up = wrists < pixels[:, SHOULDERS, 1].mean(1)
     facing_cost = np.where(hands_up, _CLIMBING_FACING_COST, _FACING_COST)[:, None]
     rates = (
         _SWAP_COST
-        + _TWIST_COST * np.maximum(-chest * hips, 0)
-        + facing_cost * np.maximum(chest + hips, 0) / 2
+        + _TWIST_COST * twist + facing_cost * np.maximum(facing(SHOULDERS) + facing(HIPS), 0) / 2
     )
     gaps = np.diff(times, prepend=-np.inf)
     costs = rates * gaps.clip(max=0.1)[:, None]

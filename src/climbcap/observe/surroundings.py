@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from climbcap.scene import Scene, estimate_normals, voxels
+from climbcap.scene import Scene, fit_surface, voxels
 from climbcap.take import Cloud
 
 _REACH = 2.0
@@ -35,7 +35,9 @@ def surroundings(
             given = wall.normals[kept]
     if len(points) < 10:
         return None
-    normals = np.concatenate([given, estimate_normals(points, points[len(given) :])])
+    normals, on_surface = fit_surface(points, points[len(given) :])
+    points = np.concatenate([points[: len(given)], points[len(given) :][on_surface]])
+    normals = np.concatenate([given, normals[on_surface]])
     # Files disagree on which way normals point. What a climber can touch faces the sensors.
     normals *= np.where((normals * (viewer - points)).sum(1, keepdims=True) < 0, -1, 1)
-    return Scene(points.astype(np.float64), normals)
+    return Scene(points.astype(np.float64), normals) if len(points) else None

@@ -8,7 +8,7 @@ import numpy as np
 
 from climbcap.body.landmarks import HIPS, SHOULDERS, WRISTS
 from climbcap.observe.blazepose import BlazePose, Crop, Sighting
-from climbcap.observe.follow import PRESENT, Hint, settle
+from climbcap.observe.follow import Hint, settle
 from climbcap.progress import Progress, counted
 from climbcap.settings import Pick
 from climbcap.take import Frames
@@ -39,10 +39,8 @@ class Trail:
         for torso, index, away in zip(torsos, nearest(seen, times), distance_to(seen, times), strict=True):
             known = self.sightings[index].next_crop
             crop = Crop(torso[2:].mean(0), known.radius, known.angle)
-            is_stale = away > _PATIENCE
-            hints.append(
-                None if is_stale else Hint(crop, torso, known.radius * (0.25 + 1.5 * min(away, 0.5)))
-            )
+            tolerance = known.radius * (0.25 + 1.5 * min(away, 0.5))
+            hints.append(Hint(crop, torso, tolerance, is_measured=away < 0.01) if away < _PATIENCE else None)
         return hints
 
 
@@ -73,7 +71,7 @@ def survey(model: BlazePose, frames: Frames, pick: Pick | None, progress: Progre
                 np.linalg.norm(crop.centre - other.next_crop.centre) > 0.7 * other.next_crop.radius
                 for other in found
             ):
-                _look(model, image, crop, found, rounds=3)
+                _look(model, image, crop, found)
         owners = _link(found, live, time)
         trails += [trail for trail in owners if len(trail.times) == 1]
         picked = owners[0] if is_pick else picked
@@ -112,32 +110,24 @@ def _detections(model: BlazePose, image: np.ndarray, turn: int | None) -> list[C
     ]
 
 
-def _look(model: BlazePose, image: np.ndarray, crop: Crop, found: list[Sighting], rounds: int = 2) -> None:
+def _look(model: BlazePose, image: np.ndarray, crop: Crop, found: list[Sighting]) -> None:
     """Add the person near `crop` to `found`, if there is one and they are new."""
-    sighting = settle(model, image, crop, rounds)
-    if _is_person(sighting) and all(
-        _separation(sighting.next_crop, other.next_crop) > 0.4 for other in found
-    ):
+    sighting = settle(model, image, crop)
+    if sighting and all(_separation(sighting.next_crop, other.next_crop) > 0.4 for other in found):
         found.append(sighting)
 
 
 def _under_pixel(model: BlazePose, image: np.ndarray, pixel: np.ndarray) -> list[Sighting]:
-    """The person at a pixel, whatever their size and whichever part of them it is."""
+    """The person at a pixel, if any, whatever their size and whichever part of them it is."""
+
+    def merit(sighting: Sighting) -> float:
+        near = Hint(sighting.next_crop, pixel[None], 0.25 * sighting.next_crop.radius).agreement(sighting)
+        return near * (sighting.presence * sighting.visibility.mean() + sighting.covers(pixel[None])[0])
+
     radii = min(image.shape[:2]) * np.array([0.05, 0.09, 0.15, 0.25, 0.45])
-    crops = [
-        Crop(pixel + np.array([0, drop * radius]), radius) for radius in radii for drop in (0, 0.5, -0.5)
-    ]
-    tried = [sighting for crop in crops if _is_person(sighting := settle(model, image, crop, rounds=3))]
-    near = [
-        sighting
-        for sighting in tried
-        if Hint(sighting.next_crop, pixel[None], 0.25 * sighting.next_crop.radius).agreement(sighting)
-    ]
-    return sorted(near, key=lambda s: s.presence * s.visibility.mean() + s.covers(pixel[None])[0])[-1:]
-
-
-def _is_person(sighting: Sighting) -> bool:
-    return sighting.presence > PRESENT and sighting.next_crop.radius > 12
+    crops = [Crop(pixel + np.array([0, drop * radius]), radius) for radius in radii for drop in (0, 0.5, -0.5)]
+    found = (settle(model, image, crop) for crop in crops)
+    return sorted((sighting for sighting in found if sighting and merit(sighting)), key=merit)[-1:]
 
 
 def _separation(first: Crop, second: Crop) -> float:

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from climbcap.body.model import as_tensor
 from climbcap.body.skeleton import LIMBS
-from climbcap.geometry import reject, unit
+from climbcap.geometry import frame_from, reject, unit
 from climbcap.refine.problem import Posed, pick
 from climbcap.scene import Scene
 from climbcap.timeline import interpolate, runs
@@ -15,6 +15,10 @@ RESTING_MARKERS = torch.tensor([limb[2:] for limb in LIMBS])
 """(4, 2) each limb's end and tip."""
 STILL_SPEED, MOVING_SPEED = 0.15, 0.3
 SPEED_SPAN = 0.15
+WALL_SIGMA = 0.12
+"""How far a hold may lie from the plane of its neighbours."""
+PLANE_SPREADS = (10.0, 0.7, 0.3, 0.4)
+"""The plane's offset, its slopes sideways and upward, and the hands' offset from the feet's."""
 _SHORTEST_REST = 0.15
 _PROBES = 8
 _TOUCHING = 0.12
@@ -46,19 +50,34 @@ def extremity_heights(posed: Posed, scene: Scene) -> tuple[Tensor, Tensor, Tenso
     return least, pick(normals, which), probes.flatten()[which]
 
 
+def unmeasured_wall(posed: Posed, resting: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """For video alone, the plane of the holds in use: a point, the normal, and the (F, 4) limbs that are on it.
+
+    Its lean comes mostly from how each limb's holds follow one another, and little from hands against feet,
+    since the body's own lean is what the plane must correct.
+    """
+    seen, tips = posed.problem.seen, posed.positions[:, RESTING_MARKERS[:, 1]].detach().numpy()
+    on_wall = resting.numpy() & _is_climbing(posed, resting.numpy())[:, None]
+    centre = tips[on_wall].mean(0) if on_wall.any() else tips.mean((0, 1))
+    up, away, sideways = frame_from(seen.up, centre - seen.camera.position).T
+    holds = [(tips[run, limb].mean(0) - centre, limb) for limb in range(len(LIMBS)) for run in runs(on_wall[:, limb])]
+    design = np.array([(1, hold @ sideways, hold @ up, 0.5 if limb < 2 else -0.5) for hold, limb in holds]).reshape(-1, 4)
+    prior = np.diag((WALL_SIGMA / np.array(PLANE_SPREADS)) ** 2)
+    depths = np.array([hold @ away for hold, _ in holds])
+    offset, turn, lean, _ = np.linalg.solve(design.T @ design + prior, design.T @ depths)
+    return as_tensor(centre + offset * away), as_tensor(unit(away - turn * sideways - lean * up)), torch.from_numpy(on_wall)
+
+
 def wall_contact(posed: Posed) -> np.ndarray:
     """(F, 4) resting on the wall: not hovering, and not standing on the floor."""
     seen, resting = posed.problem.seen, resting_limbs(posed).numpy()
-    ups = (posed.skeleton.joints @ as_tensor(seen.up)).numpy()
     if seen.scene is None:
-        touching = np.repeat(_is_climbing(ups, resting)[:, None], len(LIMBS), axis=1)
+        touching = np.repeat(_is_climbing(posed, resting)[:, None], len(LIMBS), axis=1)
     else:
         heights, normals, _ = extremity_heights(posed, seen.scene)
         # The top of a hold is level too, but a floor has nothing below it.
         lowest = np.quantile(seen.scene.points @ seen.up, 0.05)
-        on_floor = (normals.numpy() @ seen.up > _FLOOR_COSINE) & (
-            ups[:, RESTING_MARKERS[:, 1]] < lowest + 0.3
-        )
+        on_floor = (normals.numpy() @ seen.up > _FLOOR_COSINE) & (_altitudes(posed)[:, RESTING_MARKERS[:, 1]] < lowest + 0.3)
         touching = (heights.numpy() < _TOUCHING) & ~on_floor
     for limb in range(len(LIMBS)):
         for run in runs(resting[:, limb]):
@@ -66,11 +85,14 @@ def wall_contact(posed: Posed) -> np.ndarray:
     return resting
 
 
-def _is_climbing(ups: np.ndarray, resting: np.ndarray) -> np.ndarray:
-    """(F,) without a measured wall: a hand rests at the shoulders or above, or both feet are off the ground."""
-    shoulders, hands, feet = (
-        ups[:, [limb[place] for limb in limbs]]
-        for limbs, place in ((LIMBS[:2], 0), (LIMBS[:2], 3), (LIMBS[2:], 3))
-    )
-    holding = (resting[:, :2] & (hands > shoulders - 0.1)).any(1)
-    return holding | (feet.min(1) > np.quantile(feet.min(1), 0.05) + 0.4)
+def _is_climbing(posed: Posed, resting: np.ndarray) -> np.ndarray:
+    """(F,) without a measured wall: a hand rests about shoulder high or above, or the feet are off the ground."""
+    altitudes = _altitudes(posed)
+    roots, tips = (altitudes[:, [limb[place] for limb in LIMBS]] for place in (0, 3))
+    holding = (resting & (tips > roots - 0.15))[:, :2].any(1)
+    feet = tips[:, 2:].min(1)
+    return holding | (feet > np.quantile(feet, 0.05) + 0.4)
+
+
+def _altitudes(posed: Posed) -> np.ndarray:
+    return posed.skeleton.joints.detach().numpy() @ posed.problem.seen.up

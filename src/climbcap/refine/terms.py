@@ -10,7 +10,7 @@ from climbcap.body.landmarks import HIPS, LIMB_LANDMARKS, SHOULDERS, Landmark
 from climbcap.body.markers import FIRST_LANDMARK, FIRST_SKIN
 from climbcap.body.model import as_tensor
 from climbcap.body.skeleton import LIMBS, Joint
-from climbcap.refine.contact import RESTING_MARKERS, extremity_heights
+from climbcap.refine.contact import RESTING_MARKERS, extremity_heights, unmeasured_wall
 from climbcap.refine.estimate import ANGLE_HIGHEST, ANGLE_LOWEST, ANGLE_SPREAD
 from climbcap.refine.problem import Posed, nearest_among, pick
 from climbcap.refine.rows import AngleRows, MotionRows, PointRows, Rows, ShapeRows, difference, robust
@@ -29,6 +29,7 @@ ACCELERATION_SIGMA, ACCELERATION_KNEE, ALONG_TRAVEL = 2.5, 1.5, 2.0
 UNSEEN_SPEED_SIGMA = 0.5
 SCENE_SIGMA, SCENE_ALLOWANCE, SCENE_PROBES, SCENE_ROWS = 0.015, 0.005, 100, 12
 REST_SPEED_SIGMA, TOUCH_SIGMA = 0.05, 0.03
+WS=0.06
 LIMIT_SIGMA, ANGLE_SPEED_SIGMA = 0.03, 6.0
 HEIGHT_SIGMA, SHAPE_SECONDS = 0.002, 0.5
 
@@ -170,8 +171,12 @@ def contact(posed: Posed) -> Iterator[Rows]:
     if problem.seen.scene is not None:
         heights, normals, skin = extremity_heights(posed, problem.seen.scene)
         yield PointRows(
-            heights, robust(heights, TOUCH_SIGMA, 2) * resting * (heights < 0.15), skin + FIRST_SKIN, normals
-        )
+            heights, robust(heights, TOUCH_SIGMA, 2) * resting * (heights < 0.15), skin + FIRST_SKIN, normals)
+    elif not problem.seen.has_lidar:
+        point, normal, on_wall = unmeasured_wall(posed, resting)
+        tips = RESTING_MARKERS[:, 1]
+        error = (posed.positions[:, tips] - point) @ normal
+        yield PointRows(error, robust(error, WS, 3) * on_wall, tips.expand_as(error), normal.expand(*error.shape, 3))
 
 
 def limits(posed: Posed) -> Iterator[Rows]:
