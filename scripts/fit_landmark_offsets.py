@@ -33,7 +33,11 @@ def sightings() -> Iterator[tuple[np.ndarray, np.ndarray]]:
     carriers = points.weights[FIRST_LANDMARK:FIRST_SKIN].argmax(1)
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
-        view = {"distance": rng.uniform(4.5, 8), "tilt_deg": rng.uniform(0, 20), "overhang_deg": rng.uniform(0, 25)}
+        view = {
+            "distance": rng.uniform(4.5, 8),
+            "tilt_deg": rng.uniform(0, 20),
+            "overhang_deg": rng.uniform(0, 25),
+        }
         stage = set_stage(Scenario(seconds=8, seed=seed, moves_per_second=2, image_height=720, **view), body)
         camera, climber = stage.camera, stage.people[0]
         film = Film(camera, Mesh.joined([stage.wall, stage.hall]), stage.light, rng)
@@ -46,7 +50,10 @@ def sightings() -> Iterator[tuple[np.ndarray, np.ndarray]]:
                 readings = (sighting.pixels, sighting.pixels[MIRRORED])
                 rays = camera.rays(min(readings, key=lambda reading: np.abs(reading - pixels).sum()))
                 across = np.eye(3) - rays[:, :, None] * rays[:, None]
-                yield np.einsum("lab,lb->la", across, places - camera.position), across @ skeleton.rotations[0, carriers].numpy()
+                yield (
+                    np.einsum("lab,lb->la", across, places - camera.position),
+                    across @ skeleton.rotations[0, carriers].numpy(),
+                )
 
 
 def fit_offset(misses: np.ndarray, slopes: np.ndarray, now: np.ndarray) -> np.ndarray:
@@ -62,7 +69,10 @@ def main() -> None:
     misses, slopes = map(np.array, zip(*sightings(), strict=True))
     for left in (landmark for landmark in Landmark if landmark.name.startswith("LEFT")):
         name, right = left.name.removeprefix("LEFT_"), MIRRORED[left]
-        both = np.concatenate([misses[:, left], misses[:, right]]), np.concatenate([slopes[:, left], slopes[:, right] * (-1, 1, 1)])
+        both = (
+            np.concatenate([misses[:, left], misses[:, right]]),
+            np.concatenate([slopes[:, left], slopes[:, right] * (-1, 1, 1)]),
+        )
         offset = fit_offset(*both, np.array(LEFT_OFFSETS_MM.get(name, (0, 0, 0))) / 1000)
         print(f'    "{name}": {tuple(round(1000 * value) for value in offset)},')
 

@@ -62,7 +62,7 @@ class Camera:
 
     def contains(self, pixels: np.ndarray) -> np.ndarray:
         """(...,) whether each pixel lies in the image."""
-        return ((pixels >= -0.5) & (pixels < (self.width - 0.5, self.height - 0.5))).all(-1)
+        return np.all((pixels >= -0.5) & (pixels < (self.width - 0.5, self.height - 0.5)), axis=-1)
 
     @cached_property
     def _corner_slope(self) -> float:

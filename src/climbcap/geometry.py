@@ -20,6 +20,14 @@ def frame_from(x_axis: np.ndarray, y_hint: np.ndarray) -> np.ndarray:
     return np.stack([x, y, np.cross(x, y)], axis=-1)
 
 
+def segment_distances(points: np.ndarray, segments: np.ndarray) -> np.ndarray:
+    """(..., N, S) from each of (..., N, D) points to each of (..., S, 2, D) segments."""
+    offsets = points[..., None, :] - segments[..., None, :, 0, :]
+    spans = np.diff(segments, axis=-2)[..., None, :, 0, :]
+    along = ((offsets * spans).sum(-1) / (spans**2).sum(-1).clip(1e-12)).clip(0, 1)
+    return np.linalg.norm(offsets - along[..., None] * spans, axis=-1)
+
+
 def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Points moved by a 4x4 rigid transform."""
     return points @ matrix[:3, :3].T + matrix[:3, 3]

@@ -99,12 +99,12 @@ def evaluate(
 
 
 def _valid(arrays: Arrays) -> np.ndarray:
-    finite = np.isfinite(arrays["joints"][:, PLACEMENT_JOINTS]).all((1, 2))
+    finite = np.isfinite(arrays["joints"][:, PLACEMENT_JOINTS].sum((1, 2)))
     return finite & arrays["valid"].astype(bool) if "valid" in arrays else finite
 
 
 def _resampled(arrays: Arrays, valid: np.ndarray, times: np.ndarray) -> Arrays:
-    result = {key: arrays[key] for key in ("betas", "body") if key in arrays}
+    result: Arrays = {key: arrays[key] for key in ("betas", "body") if key in arrays}
     for key, method in (("joints", interpolate), ("trans", interpolate), ("poses", interpolate_poses)):
         if key in arrays:
             result[key] = method(arrays["times"][valid], arrays[key][valid].astype(np.float64), times)

@@ -83,5 +83,5 @@ def _frame_times(path: Path) -> np.ndarray:
 
 
 def _upright(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
-    image = reformatter.reformat(frame, format="rgb24").to_ndarray()
+    image = reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
     return np.rot90(image, round(frame.rotation / 90))

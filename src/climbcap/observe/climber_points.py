@@ -8,6 +8,7 @@ from climbcap.observe.background import Background
 from climbcap.observe.clusters import LARGEST_PERSON, extent, find_clusters
 from climbcap.observe.planes import Plane, find_planes
 from climbcap.observe.tracks import Track
+from climbcap.scene import voxels
 from climbcap.settings import Pick
 from climbcap.take import Cloud
 
@@ -16,6 +17,8 @@ _PICK_TOLERANCE = 0.3
 _PICK_SECONDS = 0.3
 _SURROUNDINGS = 2.2
 _OFF_SURFACE = 0.1
+_WALL_SPACING = 0.25
+_BRIEF_SCANS = 20
 
 
 def choose_climber(
@@ -25,21 +28,22 @@ def choose_climber(
     if not tracks:
         return None
     ground = floor.point @ up if floor else min(float((track.centres @ up).min()) for track in tracks) - 1
-    walls = KDTree(scene[scene @ up > ground + 0.4][::4], balanced_tree=False)
-    longest = max(len(track.patches) for track in tracks)
+    raised = scene[scene @ up > ground + 0.4]
+    walls = KDTree(raised[voxels(raised, _WALL_SPACING)[0]])
 
     def score(track: Track) -> float:
         patches = list(track.patches.values())[:: len(track.patches) // 200 + 1]
         feet = np.array([np.quantile(patch.points @ up, 0.05) for patch in patches]) - ground
         centres = np.array([patch.centre for patch in patches])
         rise = min(np.ptp(np.quantile(heights, [0.05, 0.95])) for heights in (feet, centres @ up))
-        at_wall = walls.query(centres, distance_upper_bound=0.7)[0] < np.inf
+        # By area, since someone who stands still is partly learned as scene, and would be their own wall.
+        at_wall = walls.query_ball_point(centres, 1.0, return_length=True) * _WALL_SPACING**2 > 1.5
         aloft = feet > 0.25
         climbing = 0.1 + rise + 0.3 * aloft.mean() + 0.2 * at_wall.mean() + (aloft & at_wall).mean()
         # Ropes, quickdraws and flicker are small, thin or brief.
         girth = np.median([np.linalg.eigvalsh(np.cov(patch.points.T))[1] for patch in patches]) ** 0.5
         substance = min(track.extent / _SMALLEST_PERSON, 1) * min(girth / 0.06, 1)
-        return float(climbing * substance**2 * min(len(track.patches) / min(longest, 40), 1))
+        return float(climbing * substance**2 * min(len(track.patches) / _BRIEF_SCANS, 1))
 
     return max(tracks, key=score)
 

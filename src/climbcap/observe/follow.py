@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from climbcap.body.landmarks import BONES, MIRRORED
+from climbcap.geometry import segment_distances
 from climbcap.observe.blazepose import BlazePose, Crop, Sighting
 
 _PRESENT, _FAINT = 0.5, 0.02
@@ -28,10 +29,7 @@ class Hint:
     """False for a guess between measurements: it helps to find a lost person, but overrules no followed one."""
 
     def agreement(self, sighting: Sighting) -> float:
-        start, stop = np.moveaxis(sighting.pixels[BONES], 1, 0)
-        offsets, bones = self.pixels[:, None] - start, stop - start
-        along = ((offsets * bones).sum(-1) / (bones**2).sum(-1).clip(1e-9)).clip(0, 1)
-        distance = np.linalg.norm(offsets - along[..., None] * bones, axis=-1).min(1)
+        distance = segment_distances(self.pixels, sighting.pixels[BONES]).min(1)
         # A skeleton several times too large covers everything.
         fits = 0.5 < sighting.next_crop.radius / self.crop.radius < 2
         return float(np.mean(distance < self.tolerance_px)) * fits
@@ -57,7 +55,9 @@ def settle(model: BlazePose, image: np.ndarray, crop: Crop) -> Sighting | None:
     return None
 
 
-def follow(model: BlazePose, images: Iterator[np.ndarray], hints: Sequence[Hint | None]) -> list[Sighting | None]:
+def follow(
+    model: BlazePose, images: Iterator[np.ndarray], hints: Sequence[Hint | None]
+) -> list[Sighting | None]:
     sightings: list[Sighting | None] = []
     last_search = -_RESTART_EVERY
     for index, (image, hint) in enumerate(zip(images, hints, strict=True)):

@@ -12,6 +12,9 @@ from climbcap.observe.observations import Landmarks
 from climbcap.observe.sides import mend_sides
 from climbcap.timeline import distance_to, interpolate
 
+_GUESSED = 0.2
+"""The visibility of a landmark that is hidden or out of frame: BlazePose still makes a fair guess."""
+
 
 def landmarks_at(
     times: np.ndarray,
@@ -26,14 +29,15 @@ def landmarks_at(
         return Landmarks(*(np.zeros((len(times), LANDMARK_COUNT, *tail)) for tail in ((2,), (), (3,))))
     found_times = frame_times[[sighting is not None for sighting in sightings]]
     pixels, visibility, relative = (
-        np.array([getattr(sighting, name) for sighting in found]) for name in ("pixels", "visibility", "relative")
+        np.array([getattr(sighting, name) for sighting in found])
+        for name in ("pixels", "visibility", "relative")
     )
     orders, reversed_view = mend_sides(found_times, pixels, relative)
     mended = np.arange(len(found))[:, None], orders
     pixels, visibility, relative = pixels[mended], visibility[mended], relative[mended]
     # A back taken for a front has its depths turned inside out too.
     relative[reversed_view, :, 2] *= -1
-    visibility = np.maximum(visibility * camera.contains(pixels), 1e-3)
+    visibility = np.where(camera.contains(pixels), visibility.clip(_GUESSED), _GUESSED)
     # BlazePose's depth runs along the line of sight to the person, not along the camera's axis.
     sight_right_down = frame_from(camera.rays(pixels[:, HIPS].mean(1)), camera.axes[0])
     relative = relative[..., [2, 0, 1]] @ sight_right_down.transpose(0, 2, 1)

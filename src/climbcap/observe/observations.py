@@ -22,7 +22,7 @@ class Landmarks:
 
     @property
     def seen(self) -> np.ndarray:
-        return self.visibility.any(1)
+        return self.visibility.max(1) > 0
 
 
 @dataclass(frozen=True)

@@ -38,14 +38,16 @@ def mend_sides(times: np.ndarray, pixels: np.ndarray, relative: np.ndarray) -> t
             3 * (spine[:, None, 0] * left[..., 1] - spine[:, None, 1] * left[..., 0]) / torso[:, None] ** 2
         )
 
-    lefts = [unit(relative[:, _ORDERS[:, left]] - relative[:, _ORDERS[:, right]]) for left, right in (SHOULDERS, HIPS)]
+    lefts = [
+        unit(relative[:, _ORDERS[:, left]] - relative[:, _ORDERS[:, right]])
+        for left, right in (SHOULDERS, HIPS)
+    ]
     twist = np.maximum(-(lefts[0] * lefts[1]).sum(-1), 0)
     wrists = pixels[:, [Landmark.LEFT_WRIST, Landmark.RIGHT_WRIST], 1].min(1)
     hands_up = wrists < pixels[:, SHOULDERS, 1].mean(1)
     facing_cost = np.where(hands_up, _CLIMBING_FACING_COST, _FACING_COST)[:, None]
     rates = (
-        _SWAP_COST
-        + _TWIST_COST * twist + facing_cost * np.maximum(facing(SHOULDERS) + facing(HIPS), 0) / 2
+        _SWAP_COST + _TWIST_COST * twist + facing_cost * np.maximum(facing(SHOULDERS) + facing(HIPS), 0) / 2
     )
     gaps = np.diff(times, prepend=-np.inf)
     costs = rates * gaps.clip(max=0.1)[:, None]

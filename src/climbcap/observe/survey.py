@@ -125,7 +125,9 @@ def _under_pixel(model: BlazePose, image: np.ndarray, pixel: np.ndarray) -> list
         return near * (sighting.presence * sighting.visibility.mean() + sighting.covers(pixel[None])[0])
 
     radii = min(image.shape[:2]) * np.array([0.05, 0.09, 0.15, 0.25, 0.45])
-    crops = [Crop(pixel + np.array([0, drop * radius]), radius) for radius in radii for drop in (0, 0.5, -0.5)]
+    crops = [
+        Crop(pixel + np.array([0, drop * radius]), radius) for radius in radii for drop in (0, 0.5, -0.5)
+    ]
     found = (settle(model, image, crop) for crop in crops)
     return sorted((sighting for sighting in found if sighting and merit(sighting)), key=merit)[-1:]
 

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from climbcap.body.landmarks import LIMB_LANDMARKS
 from climbcap.body.model import as_tensor
 from climbcap.body.skeleton import LIMBS
 from climbcap.geometry import frame_from, reject, unit
@@ -13,7 +14,7 @@ from climbcap.timeline import interpolate, runs
 
 RESTING_MARKERS = torch.tensor([limb[2:] for limb in LIMBS])
 """(4, 2) each limb's end and tip."""
-STILL_SPEED, MOVING_SPEED = 0.15, 0.3
+STILL_SPEED, MOVING_SPEED = 0.12, 0.22
 SPEED_SPAN = 0.15
 WALL_SIGMA = 0.12
 """How far a hold may lie from the plane of its neighbours."""
@@ -32,6 +33,8 @@ def resting_limbs(posed: Posed) -> Tensor:
     before, after = (interpolate(seen.times, places, seen.times + side * SPEED_SPAN / 2) for side in (-1, 1))
     # Across the line of sight only: depth is what resting is needed to steady.
     speeds = np.linalg.norm(reject(after - before, unit(places - seen.camera.position)), axis=-1) / SPEED_SPAN
+    # Out of frame, a limb stands still only because nothing moves it.
+    speeds[~seen.camera.contains(seen.landmarks.pixels[:, [limb[2] for limb in LIMB_LANDMARKS]])] = np.inf
     resting = np.zeros(speeds.shape, bool)
     for limb, speed in enumerate(speeds.T):
         for run in runs(speed < MOVING_SPEED):
@@ -60,12 +63,22 @@ def unmeasured_wall(posed: Posed, resting: Tensor) -> tuple[Tensor, Tensor, Tens
     on_wall = resting.numpy() & _is_climbing(posed, resting.numpy())[:, None]
     centre = tips[on_wall].mean(0) if on_wall.any() else tips.mean((0, 1))
     up, away, sideways = frame_from(seen.up, centre - seen.camera.position).T
-    holds = [(tips[run, limb].mean(0) - centre, limb) for limb in range(len(LIMBS)) for run in runs(on_wall[:, limb])]
-    design = np.array([(1, hold @ sideways, hold @ up, 0.5 if limb < 2 else -0.5) for hold, limb in holds]).reshape(-1, 4)
+    holds = [
+        (tips[run, limb].mean(0) - centre, limb)
+        for limb in range(len(LIMBS))
+        for run in runs(on_wall[:, limb])
+    ]
+    design = np.array(
+        [(1, hold @ sideways, hold @ up, 0.5 if limb < 2 else -0.5) for hold, limb in holds]
+    ).reshape(-1, 4)
     prior = np.diag((WALL_SIGMA / np.array(PLANE_SPREADS)) ** 2)
     depths = np.array([hold @ away for hold, _ in holds])
     offset, turn, lean, _ = np.linalg.solve(design.T @ design + prior, design.T @ depths)
-    return as_tensor(centre + offset * away), as_tensor(unit(away - turn * sideways - lean * up)), torch.from_numpy(on_wall)
+    return (
+        as_tensor(centre + offset * away),
+        as_tensor(unit(away - turn * sideways - lean * up)),
+        torch.from_numpy(on_wall),
+    )
 
 
 def wall_contact(posed: Posed) -> np.ndarray:
@@ -77,7 +90,9 @@ def wall_contact(posed: Posed) -> np.ndarray:
         heights, normals, _ = extremity_heights(posed, seen.scene)
         # The top of a hold is level too, but a floor has nothing below it.
         lowest = np.quantile(seen.scene.points @ seen.up, 0.05)
-        on_floor = (normals.numpy() @ seen.up > _FLOOR_COSINE) & (_altitudes(posed)[:, RESTING_MARKERS[:, 1]] < lowest + 0.3)
+        on_floor = (normals.numpy() @ seen.up > _FLOOR_COSINE) & (
+            _altitudes(posed)[:, RESTING_MARKERS[:, 1]] < lowest + 0.3
+        )
         touching = (heights.numpy() < _TOUCHING) & ~on_floor
     for limb in range(len(LIMBS)):
         for run in runs(resting[:, limb]):

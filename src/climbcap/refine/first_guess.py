@@ -5,12 +5,12 @@ import torch
 from scipy.ndimage import gaussian_filter1d, median_filter
 from scipy.spatial.transform import Rotation
 
-from climbcap.body.landmarks import HIPS, LIMB_LANDMARKS, SHOULDERS
+from climbcap.body.landmarks import BONES, HIPS, LIMB_LANDMARKS, SHOULDERS
 from climbcap.body.markers import FIRST_LANDMARK, FIRST_SKIN, Markers
 from climbcap.body.model import Body, as_tensor
 from climbcap.body.posing import limb_rotations, relative_rotvecs, shortest_turn
 from climbcap.body.skeleton import HINGE_AXES, JOINT_COUNT, LIMBS, Joint
-from climbcap.geometry import frame_from, reject, unit
+from climbcap.geometry import frame_from, reject, segment_distances, unit
 from climbcap.observe.observations import Observations
 from climbcap.refine.estimate import ANGLE_HIGHEST, ANGLE_LOWEST, FIRST_ANGLE, Estimate
 from climbcap.timeline import interpolate, period
@@ -18,7 +18,7 @@ from climbcap.timeline import interpolate, period
 _TORSO = [*SHOULDERS, *HIPS]
 _LIMB_JOINTS = np.array(LIMB_LANDMARKS)[:, :3]
 _SKIN_TO_TORSO, _SKIN_TO_LIMB = 0.09, 0.04
-_ON_RAY = 0.07
+_ON_RAY, _BONE_RADIUS = 0.07, 0.1
 _SPINE = [Joint.SPINE1, Joint.SPINE2, Joint.SPINE3]
 
 
@@ -56,8 +56,16 @@ def _lift_by_points(seen: Observations) -> np.ndarray:
     measured += np.where(np.isin(np.arange(rays.shape[1]), _TORSO), _SKIN_TO_TORSO, _SKIN_TO_LIMB)
     relative = (seen.landmarks.relative * rays).sum(-1)
     guessed = np.median((measured - relative)[:, _TORSO], axis=1, keepdims=True) + relative
-    depths = np.where(is_on_ray, measured, guessed)
+    depths = np.where(is_on_ray & ~_is_hidden(rays, guessed), measured, guessed)
     return seen.camera.position + rays * _steady(depths, seen.times, 0.1)[..., None]
+
+
+def _is_hidden(rays: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """(F, L) whether another part of the body lies in front of each landmark, and so holds the points there."""
+    is_own = np.array([[landmark in bone for bone in BONES] for landmark in range(rays.shape[1])])
+    apart = segment_distances(rays, rays[:, BONES]) * depths[..., None]
+    in_front = depths[:, BONES].mean(-1)[:, None] < depths[..., None] - _BONE_RADIUS
+    return ((apart < _BONE_RADIUS) & in_front & ~is_own).any(-1)
 
 
 def _lift_by_size(seen: Observations, limb_length: np.ndarray) -> np.ndarray:

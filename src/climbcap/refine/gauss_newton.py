@@ -17,14 +17,12 @@ from climbcap.refine.terms import all_rows
 
 _LAGS = 3
 _FRAMES_AT_ONCE = 24
-DAMPING, _RELATIVE_DAMPING = 10.0, 1e-5
+_DAMPING, _RELATIVE_DAMPING = 5.0, 1e-5
 _LONGEST_STEP = 0.6
-RELAX = 1.0
 
 
 def gauss_newton_step(posed: Posed) -> Estimate:
     frames, shape = NormalEquations(posed, all_rows(posed)).solve()
-    frames = frames * RELAX
     estimate = posed.estimate
     betas = estimate.betas + shape if len(shape) else estimate.betas
     return replace(
@@ -80,7 +78,7 @@ class NormalEquations:
         wide = torch.zeros(count, size, _LAGS + 1, size)
         wide[:, :, :_LAGS] = self.blocks[:, :, :size, :size].permute(1, 2, 0, 3)
         band = wide.as_strided((count, size, _LAGS * size), (wide.stride(0), wide.stride(1) + 1, 1)).double()
-        band[..., 0] += DAMPING + _RELATIVE_DAMPING * band[..., 0]
+        band[..., 0] += _DAMPING + _RELATIVE_DAMPING * band[..., 0]
         return band.flatten(0, 1).numpy().T
 
     def _chunks(self) -> Iterator[slice]:

@@ -22,8 +22,7 @@ LONGEST_GAP = 0.35
 _FRAMES_AT_ONCE = 8
 _SCENE_REACH = 0.2
 _TUNED_RATE_HZ = 20.0
-# Range noise moves a point along its beam only, so distance that way says less about whose it is.
-_BEAM_SQUASH = 0.5
+_BEAM_SQUASH = 0.6
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,11 @@ class Problem:
     def beams(self) -> Tensor:
         """(F, P, 3) unit vectors from the LiDAR to the points."""
         return normalize(self.points - as_tensor(self.seen.lidar_origin), dim=-1)
+
+    @cached_property
+    def beam_metric(self) -> Tensor:
+        """(F, 3, 3) shrinks distances along the beam: range noise moves a point that way only."""
+        return torch.eye(3) - (1 - _BEAM_SQUASH) * self.beams[:, :1].mT @ self.beams[:, :1]
 
     @cached_property
     def ray_frames(self) -> Tensor:
@@ -125,9 +129,9 @@ class Posed:
     @cached_property
     def nearest_skin(self) -> Tensor:
         """(F, P) for each LiDAR point, the nearest skin marker that faces the LiDAR."""
-        beam = self.problem.beams[:, :1]
-        squash = torch.eye(3) - (1 - _BEAM_SQUASH) * beam.mT @ beam
-        return nearest_among(self.problem.points, self.skin.detach(), self.faces_lidar, squash)
+        return nearest_among(
+            self.problem.points, self.skin.detach(), self.faces_lidar, self.problem.beam_metric
+        )
 
     def against_scene(self, scene: Scene, skin: Tensor) -> tuple[Tensor, Tensor]:
         """For (K,) skin markers: (F, K) heights over the nearest surface, and its (F, K, 3) normals.

@@ -61,7 +61,7 @@ def refine(problem: Problem, start: Estimate, solver: str, steps: int | None, pr
         return solve(parts[0], start, problem.fit_shape)
     # One shape for the take, from short clips throughout it.
     clip_starts = np.linspace(0, count - _SHAPE_CLIP_FRAMES, _SHAPE_CLIPS).astype(int)
-    clips = (clip_starts[:, None] + np.arange(_SHAPE_CLIP_FRAMES)).ravel()
+    clips = np.unique(clip_starts[:, None] + np.arange(_SHAPE_CLIP_FRAMES))
     start = replace(start, betas=solve(clips, start, problem.fit_shape).betas)
     unknowns = start.unknowns.clone()
     for rows in parts:

@@ -1,4 +1,7 @@
-"""The terms of the fit, each written once for both solvers. Constants are standard deviations."""
+"""The terms of the fit, each written once for both solvers.
+
+A sigma is a standard deviation, and a knee is the number of sigmas at which a robust weight halves.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,23 +18,29 @@ from climbcap.refine.estimate import ANGLE_HIGHEST, ANGLE_LOWEST, ANGLE_SPREAD
 from climbcap.refine.problem import Posed, nearest_among, pick
 from climbcap.refine.rows import AngleRows, MotionRows, PointRows, Rows, ShapeRows, difference, robust
 
-CLOTHES = 0.008
-SKIN_SIGMA, RANGE_SIGMA = 0.015, 0.025
-POINT_KNEE = 2.0
-# Few points fall on a limb, and its skin is tighter than a shirt is.
-PART_WEIGHTS = {"KNEE": 1.5, "ANKLE": 1.5, "FOOT": 1.5, "ELBOW": 1.5, "WRIST": 1.0, "HAND": 0.7, "HEAD": 0.5}
-UNEXPLAINED, VLR_REACH, VLR_SIGMA, VLR_POINTS = 0.07, 0.35, 0.05, 16
+# LiDAR points. Nearest-vertex planes lie about 4 mm outside curved skin, which adds to the clothes.
+CLOTHES = 0.005
+SKIN_SIGMA, RANGE_SIGMA, POINT_KNEE = 0.015, 0.018, 2.0
+# Few points fall on forearms and shins, and they fit tighter than a shirt or hair does.
+PART_WEIGHTS = {"KNEE": 1.5, "ANKLE": 1.5, "FOOT": 1.5, "ELBOW": 1.5, "HAND": 0.7, "HEAD": 0.5}
+UNEXPLAINED, VLR_REACH, VLR_COMPANY, VLR_SIGMA, VLR_POINTS = 0.06, 0.35, 0.12, 0.05, 16
+
+# Landmarks.
 RAY_SIGMAS = {"NOSE": 0.07, "EAR": 0.05, "SHOULDER": 0.03, "ELBOW": 0.02, "WRIST": 0.02, "PINKY": 0.05,
               "INDEX": 0.05, "HIP": 0.03, "KNEE": 0.02, "ANKLE": 0.025, "HEEL": 0.04, "TOE": 0.04}  # fmt: skip
 RAY_KNEE = 2.0
-DEPTH_SIGMA, DEPTH_SIGMA_WITH_LIDAR = 0.08, 0.2
-ACCELERATION_SIGMA, ACCELERATION_KNEE, ALONG_TRAVEL = 2.5, 1.5, 2.0
-UNSEEN_SPEED_SIGMA = 0.5
+DEPTH_SIGMA, DEPTH_SIGMA_WITH_LIDAR = 0.1, 0.2
+
+# Time, in m/s^2, m/s and rad/s.
+ACCELERATION_SIGMA, ACCELERATION_KNEE, ALONG_TRAVEL = 3.5, 1.5, 2.0
+UNSEEN_SPEED_SIGMA, REST_SPEED_SIGMA, ANGLE_SPEED_SIGMA = 0.5, 0.06, 6.0
+
+# The wall.
 SCENE_SIGMA, SCENE_ALLOWANCE, SCENE_PROBES, SCENE_ROWS = 0.015, 0.005, 100, 12
-REST_SPEED_SIGMA, TOUCH_SIGMA = 0.05, 0.03
-WS=0.06
-LIMIT_SIGMA, ANGLE_SPEED_SIGMA = 0.03, 6.0
-HEIGHT_SIGMA, SHAPE_SECONDS = 0.002, 0.5
+TOUCH_SIGMA, PLANE_SIGMA = 0.04, 0.06
+
+# The body.
+LIMIT_SIGMA, HEIGHT_SIGMA, FRAMES_PER_SHAPE_VOTE = 0.03, 0.002, 4
 
 _MOVING = torch.tensor(
     [joint for joint in Joint if joint.name.split("_")[-1] not in ("SPINE1", "SPINE3", "COLLAR")]
@@ -70,11 +79,12 @@ def vlr(posed: Posed) -> Iterator[Rows]:
     problem = posed.problem
     if not problem.seen.has_lidar:
         return
-    missed = (pick(posed.skin.detach(), posed.nearest_skin) - problem.points).norm(
-        dim=-1
-    ) * problem.point_mask
+    misses = pick(posed.skin.detach(), posed.nearest_skin) - problem.points
+    missed = (misses @ problem.beam_metric).norm(dim=-1) * problem.point_mask
     missed, worst = (missed * (missed < VLR_REACH)).topk(min(VLR_POINTS, missed.shape[1]))
-    points = pick(problem.points, worst)
+    points, is_stray = pick(problem.points, worst), missed > UNEXPLAINED
+    # A lone point is noise; a limb leaves several.
+    is_stray &= ((torch.cdist(points, points) < VLR_COMPANY) & is_stray[:, None]).sum(-1) > 1
     ends = problem.markers.skin_of(*(joint for limb in LIMBS for joint in limb[1:]))
     nearest = ends[
         nearest_among(points, posed.skin[:, ends].detach(), posed.faces_lidar[:, ends], torch.eye(3))
@@ -82,7 +92,7 @@ def vlr(posed: Posed) -> Iterator[Rows]:
     offsets = pick(posed.skin, nearest) - points
     direction = normalize(offsets.detach(), dim=-1)
     error = (offsets * direction).sum(-1) - CLOTHES
-    weight = robust(error, VLR_SIGMA, 2 * posed.slack) * (missed > UNEXPLAINED) * (error < VLR_REACH)
+    weight = robust(error, VLR_SIGMA, 2 * posed.slack) * is_stray * (error < VLR_REACH)
     yield PointRows(error, weight, nearest + FIRST_SKIN, direction)
 
 
@@ -134,7 +144,7 @@ def rays(posed: Posed) -> Iterator[Rows]:
     sigma = torch.tensor([RAY_SIGMAS[landmark.name.split("_")[-1]] for landmark in Landmark])[:, None]
     weight = (
         robust(error.norm(dim=-1, keepdim=True), sigma, RAY_KNEE * posed.slack)
-        * problem.visibility[..., None]
+        * problem.visibility[..., None] ** 2
     )
     marker = torch.arange(FIRST_LANDMARK, FIRST_SKIN).repeat_interleave(2).expand(len(error), -1)
     yield PointRows(error.flatten(1), weight.expand_as(error).flatten(1), marker, direction.flatten(1, 2))
@@ -171,12 +181,18 @@ def contact(posed: Posed) -> Iterator[Rows]:
     if problem.seen.scene is not None:
         heights, normals, skin = extremity_heights(posed, problem.seen.scene)
         yield PointRows(
-            heights, robust(heights, TOUCH_SIGMA, 2) * resting * (heights < 0.15), skin + FIRST_SKIN, normals)
+            heights, robust(heights, TOUCH_SIGMA, 2) * resting * (heights < 0.15), skin + FIRST_SKIN, normals
+        )
     elif not problem.seen.has_lidar:
         point, normal, on_wall = unmeasured_wall(posed, resting)
         tips = RESTING_MARKERS[:, 1]
         error = (posed.positions[:, tips] - point) @ normal
-        yield PointRows(error, robust(error, WS, 3) * on_wall, tips.expand_as(error), normal.expand(*error.shape, 3))
+        yield PointRows(
+            error,
+            robust(error, PLANE_SIGMA, 3) * on_wall,
+            tips.expand_as(error),
+            normal.expand(*error.shape, 3),
+        )
 
 
 def limits(posed: Posed) -> Iterator[Rows]:
@@ -198,7 +214,7 @@ def shape(posed: Posed) -> Iterator[Rows]:
     """One likely shape for the take, of the given height."""
     problem, betas = posed.problem, posed.estimate.betas
     # Sensors repeat their errors from frame to frame, so the prior must grow with the take to keep its say.
-    votes = max(1.0, len(posed.positions) * problem.frame_share / (20 * SHAPE_SECONDS)) / problem.frame_share
+    votes = max(1.0, len(posed.positions) * problem.frame_share / FRAMES_PER_SHAPE_VOTE) / problem.frame_share
     yield ShapeRows(betas, torch.full_like(betas, votes), torch.eye(len(betas)))
     if problem.height is not None:
         mean, slope = problem.body.stature

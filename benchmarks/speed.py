@@ -1,0 +1,51 @@
+"""`climbcap capture` as a whole process, against the recording's own length. Run it on two cores."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from common import scratch_folder, simulated
+
+from climbcap.evaluate import evaluate
+from climbcap.io.blazepose_files import model_folder
+from climbcap.simulate.scenario import Scenario
+
+TAKES = {
+    "small": Scenario(seconds=5, seed=1001, distance=8, belayer=True),
+    "yardstick": Scenario(seconds=30, seed=1002, distance=8, belayer=True),
+}
+
+
+def timed_capture(take: Path, out: Path) -> tuple[float, float]:
+    """Seconds and peak memory in MB."""
+    command = [str(Path(sys.executable).with_name("climbcap")), "capture", str(take), "-o", str(out)]
+    started = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        raise SystemExit(f"the capture of {take} failed")
+    return time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def main() -> None:
+    scratch = scratch_folder(__doc__)
+    model_folder()
+    print(
+        "| Simulated take | Recording, s | Capture, s | Ratio | Peak memory, MB | Placement, mm |\n"
+        + "|---" * 6
+        + "|"
+    )
+    for name, scenario in TAKES.items():
+        take = simulated(scenario, scratch)
+        with tempfile.TemporaryDirectory() as out:
+            seconds, memory = timed_capture(take, Path(out))
+            error = evaluate(Path(out) / "motion.npz", take / "truth.npz").values["placement_mm"]
+        print(
+            f"| {name} | {scenario.seconds:.0f} | {seconds:.1f} | {seconds / scenario.seconds:.2f} | {memory:.0f} | {error:.1f} |"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+from pathlib import Path
+
+import pytest
+from helpers import SCENARIO
+
+from climbcap import capture
+from climbcap.io.body_file import default_body
+from climbcap.simulate.recording import record
+
+
+@pytest.fixture(scope="session")
+def body():
+    return default_body()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the shared test data is not beside this checkout, at ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def take(tmp_path_factory):
+    """A short simulated take with a belayer. Tests that change it work on `helpers.linked_copy`."""
+    folder = tmp_path_factory.mktemp("simulated") / "take"
+    record(SCENARIO, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def result_folder(take):
+    capture(take, take.with_name("out"))
+    return take.with_name("out")

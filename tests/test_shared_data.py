@@ -1,0 +1,50 @@
+"""Takes made independently of this code, and real recordings."""
+
+import json
+
+import numpy as np
+import pytest
+import trimesh
+from helpers import linked_copy
+from scipy.spatial import KDTree
+
+import climbcap
+from climbcap.cli.main import main
+from climbcap.io.clouds import read_cloud
+
+
+@pytest.mark.parametrize(("name", "most_mm"), [("boulder", 25), ("lead", 30)])
+def test_independent_simulated_takes(shared, tmp_path, capsys, name, most_mm):
+    take = shared / "takes" / name
+    climbcap.capture(linked_copy(take, tmp_path / "take", without=["truth.npz"]), tmp_path / "out")
+    assert main(["evaluate", str(tmp_path / "out" / "motion.npz"), str(take / "truth.npz"), "--json"]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert scores["placement_mm"] <= most_mm
+    assert scores["coverage"] >= 0.98
+
+
+def test_a_real_walker_in_one_real_scan(shared, tmp_path, body):
+    take = shared / "takes" / "street"
+    assert main(["capture", str(take), "-o", str(tmp_path), "--pick", "761,215"]) == 0
+    motion = climbcap.load(tmp_path).motion
+    points = read_cloud(take / "lidar" / "0.000000.bin").points
+    walker = points[((points > (8.2, -2.5, -1.45)) & (points < (9.1, -1.2, 0.4))).all(1)]
+    mesh = trimesh.Trimesh(body.vertices(motion.poses, motion.trans, motion.betas)[0], body.faces)
+    distances = KDTree(trimesh.sample.sample_surface(mesh, 100_000, seed=0)[0]).query(walker)[0]
+    assert len(walker) > 300
+    assert np.median(distances) < 0.03
+    assert main(["overlay", str(tmp_path)]) == 0
+    assert (tmp_path / "overlay.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "climb", "least_rise"), [("spray_wall", 320, 0.7), ("gym_boulder", 900, 2.3)]
+)
+def test_real_video_is_followed_without_sliding_in_depth(shared, name, climb, least_rise):
+    result = climbcap.capture(shared / "video" / f"{name}.mp4")
+    motion, hips = result.motion, result.motion.joints[:climb, 0]
+    assert motion.valid.mean() >= 0.98
+    assert result.summary.landmark_residual_px < 0.01 * result.camera.height
+    assert np.ptp(hips[:, 2]) > least_rise
+    assert np.ptp(hips[:, 1]) < 0.75
+    assert np.mean(np.abs(np.diff(hips[:, 1]) / np.diff(motion.times[:climb]))) < 0.15
