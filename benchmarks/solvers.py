@@ -1,11 +1,12 @@
 """Gauss-Newton against Adam: same terms, same first guess, same process.
 
-Adam runs 300 steps at each of several rates and keeps its best. Gauss-Newton gets as few steps as reach that error.
+Adam runs 300 steps at each of several rates, and the best rate sets the target: its mean placement error
+over the simulated takes. Gauss-Newton gets as few steps as reach it.
 """
 
 import time
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from common import scratch_folder, simulated
@@ -25,50 +26,62 @@ from climbcap.refine.estimate import Estimate
 from climbcap.refine.first_guess import first_guess
 from climbcap.refine.gauss_newton import gauss_newton_step
 from climbcap.refine.problem import Posed, Problem
-from climbcap.refine.solve import Step, descend
+from climbcap.refine.solve import descend
+from climbcap.refine.terms import all_rows
 from climbcap.settings import Weights
 from climbcap.simulate.scenario import Scenario
 
-TAKES = {
-    "boulder at 6 m": Scenario(seed=1011),
-    "fast at 10 m": Scenario(seed=1012, distance=10, moves_per_second=3.5, belayer=True),
-}
-ADAM_STEPS, ADAM_RATES = 300, (0.005, 0.01, 0.02, 0.04, 0.08)
-GAUSS_NEWTON_STEPS = (3, 4, 6, 8, 10, 12, 16, 20, 25, 30, 40)
+TAKES = [
+    Scenario(seconds=4, seed=1011),
+    Scenario(seconds=4, seed=1012, distance=10, moves_per_second=3.5, belayer=True),
+    Scenario(seconds=4, seed=1013, distance=8, moves_per_second=2, traverse=True, overhang_deg=25),
+]
+ADAM_STEPS, ADAM_RATES = 300, (0.02, 0.04, 0.08, 0.16)
+GAUSS_NEWTON_STEPS = (4, 6, 8, 10, 12, 16, 20, 30)
 
 
-def trial(
-    problem: Problem, start: Estimate, truth: np.ndarray, make_step: Callable[[], Step], steps: int
-) -> tuple[float, float]:
-    """Placement error in mm, and seconds."""
-    step, started = make_step(), time.perf_counter()
-    estimate = descend(problem, start, step, steps, lambda: None)
-    seconds = time.perf_counter() - started
-    errors = Posed(problem, estimate).skeleton.joints.numpy() - truth
-    return 1000 * float(np.linalg.norm(errors[:, PLACEMENT_JOINTS], axis=-1).mean()), seconds
+@dataclass(frozen=True)
+class Case:
+    problem: Problem
+    start: Estimate
+    truth: np.ndarray
+
+
+def prepare(take: Path) -> Case:
+    body = default_body()
+    seen = observe(open_take(take), BlazePose(model_folder(), threads=2), None, silent)
+    problem = Problem(body, place_markers(body), seen.select(seen.usable), Weights())
+    start = first_guess(body, problem.markers, problem.seen, None)
+    return Case(problem, start, read_motion(take / "truth.npz").joints[seen.usable])
+
+
+def trial(cases: list[Case], steps: int, adam_rate: float | None = None) -> tuple[float, float]:
+    """Print and return the mean placement error in mm, and the seconds that all the cases took."""
+    errors, costs, seconds = [], [], 0.0
+    for case in cases:
+        step = gauss_newton_step if adam_rate is None else AdamSteps(case.start, steps, adam_rate)
+        started = time.perf_counter()
+        posed = Posed(case.problem, descend(case.problem, case.start, step, steps, lambda: None))
+        seconds += time.perf_counter() - started
+        misses = (posed.skeleton.joints.numpy() - case.truth)[:, PLACEMENT_JOINTS]
+        errors.append(1000 * np.linalg.norm(misses, axis=-1).mean())
+        costs.append(sum(float(rows.cost()) for rows in all_rows(posed)))
+    name = "Gauss-Newton" if adam_rate is None else f"Adam, rate {adam_rate}"
+    print(f"| {name} | {steps} | {np.mean(errors):.2f} | {np.mean(costs):.0f} | {seconds:.1f} |", flush=True)
+    return float(np.mean(errors)), seconds
 
 
 def main() -> None:
-    scratch, body = scratch_folder(__doc__), default_body()
-    print("| Simulated take | Adam's best rate | Adam | Gauss-Newton | Time ratio |\n" + "|---" * 5 + "|")
-    for name, scenario in TAKES.items():
-        take = simulated(scenario, scratch)
-        seen = observe(open_take(take), BlazePose(model_folder(), threads=2), None, silent)
-        problem = Problem(body, place_markers(body), seen.select(seen.usable), Weights())
-        start = first_guess(body, problem.markers, problem.seen, None)
-        run = partial(trial, problem, start, read_motion(take / "truth.npz").joints[seen.usable])
-        (target, adam_seconds), rate = min(
-            (run(partial(AdamSteps, start, ADAM_STEPS, rate), ADAM_STEPS), rate) for rate in ADAM_RATES
-        )
-        for steps in GAUSS_NEWTON_STEPS:
-            error, seconds = run(lambda: gauss_newton_step, steps)
-            if error <= target:
-                break
-        ratio = f"{seconds / adam_seconds:.3f}" if error <= target else "not reached"
-        print(
-            f"| {name} | {rate} | {target:.1f} mm in {adam_seconds:.1f} s | "
-            f"{error:.1f} mm in {seconds:.2f} s, {steps} steps | {ratio} |"
-        )
+    scratch = scratch_folder(__doc__)
+    cases = [prepare(simulated(scenario, scratch)) for scenario in TAKES]
+    print("| Solver | Steps | Placement, mm | Cost | Seconds |\n" + "|---" * 5 + "|")
+    target, adam_seconds = min(trial(cases, ADAM_STEPS, rate) for rate in ADAM_RATES)
+    for steps in GAUSS_NEWTON_STEPS:
+        error, seconds = trial(cases, steps)
+        if error <= target:
+            print(f"Gauss-Newton reaches Adam's best error in {seconds / adam_seconds:.3f} of its time.")
+            return
+    print("Gauss-Newton does not reach Adam's best error.")
 
 
 if __name__ == "__main__":

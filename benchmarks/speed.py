@@ -42,8 +42,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as out:
             seconds, memory = timed_capture(take, Path(out))
             error = evaluate(Path(out) / "motion.npz", take / "truth.npz").values["placement_mm"]
+        ratio = seconds / scenario.seconds
         print(
-            f"| {name} | {scenario.seconds:.0f} | {seconds:.1f} | {seconds / scenario.seconds:.2f} | {memory:.0f} | {error:.1f} |"
+            f"| {name} | {scenario.seconds:.0f} | {seconds:.1f} | {ratio:.2f} | {memory:.0f} | {error:.1f} |"
         )
 
 

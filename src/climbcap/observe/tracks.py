@@ -14,6 +14,7 @@ KEPT_POINTS = 256
 _LEAST_POINTS = 6
 _WHOLE_PERSON = 0.95
 _ARM_REACH = 1.15
+_LIMB_SHARE = 0.25
 _FAINT_REACH = 0.25
 _PATIENCE = 1.0
 _TOP_SPEED = 5.0
@@ -117,12 +118,15 @@ def _assemble(points: np.ndarray, pieces: list[tuple[Track | None, np.ndarray]])
         centre, size = points[members].mean(0), extent(points[members]) if len(members) > 2 else 0.0
         if size > LARGEST_PERSON:
             continue
+        is_someone = track is not None and track not in bodies and track.last.extent > _WHOLE_PERSON
         hosts = [
             (host is not track, distance, parts)
             for host, (middle, host_size, parts) in bodies.items()
             if (distance := float(np.linalg.norm(centre - middle))) < _ARM_REACH
-            and min(size, host_size) < _WHOLE_PERSON
-            and (host is track or track is None or track in bodies or track.last.extent < _WHOLE_PERSON)
+            and (
+                len(members) < _LIMB_SHARE * len(parts[0])
+                or (min(size, host_size) < _WHOLE_PERSON and not is_someone)
+            )
         ]
         if hosts:
             min(hosts, key=lambda host: host[:2])[2].append(members)

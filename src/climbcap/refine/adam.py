@@ -9,7 +9,7 @@ from climbcap.refine.estimate import Estimate
 from climbcap.refine.problem import Posed
 from climbcap.refine.terms import all_rows
 
-LEARNING_RATE = 0.02
+LEARNING_RATE = 0.08
 """In radians; the best of the rates that benchmarks/solvers.py tries."""
 _METRES_PER_RADIAN, _SHAPE_PER_RADIAN = 0.2, 2.0
 

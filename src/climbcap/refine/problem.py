@@ -22,7 +22,7 @@ LONGEST_GAP = 0.35
 _FRAMES_AT_ONCE = 8
 _SCENE_REACH = 0.2
 _TUNED_RATE_HZ = 20.0
-_BEAM_SQUASH = 0.6
+_BEAM_SQUASH = 0.5
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ from climbcap.refine.problem import Posed, nearest_among, pick
 from climbcap.refine.rows import AngleRows, MotionRows, PointRows, Rows, ShapeRows, difference, robust
 
 # LiDAR points. Nearest-vertex planes lie about 4 mm outside curved skin, which adds to the clothes.
-CLOTHES = 0.005
-SKIN_SIGMA, RANGE_SIGMA, POINT_KNEE = 0.015, 0.018, 2.0
+CLOTHES = 0.004
+POINT_SIGMA, POINT_KNEE = 0.016, 2.0
 # Few points fall on forearms and shins, and they fit tighter than a shirt or hair does.
 PART_WEIGHTS = {"KNEE": 1.5, "ANKLE": 1.5, "FOOT": 1.5, "ELBOW": 1.5, "HAND": 0.7, "HEAD": 0.5}
 UNEXPLAINED, VLR_REACH, VLR_COMPANY, VLR_SIGMA, VLR_POINTS = 0.06, 0.35, 0.12, 0.05, 16
@@ -33,14 +33,14 @@ DEPTH_SIGMA, DEPTH_SIGMA_WITH_LIDAR = 0.1, 0.2
 
 # Time, in m/s^2, m/s and rad/s.
 ACCELERATION_SIGMA, ACCELERATION_KNEE, ALONG_TRAVEL = 3.5, 1.5, 2.0
-UNSEEN_SPEED_SIGMA, REST_SPEED_SIGMA, ANGLE_SPEED_SIGMA = 0.5, 0.06, 6.0
+UNSEEN_SPEED_SIGMA, REST_SPEED_SIGMA, ANGLE_SPEED_SIGMA = 0.5, 0.08, 7.0
 
 # The wall.
 SCENE_SIGMA, SCENE_ALLOWANCE, SCENE_PROBES, SCENE_ROWS = 0.015, 0.005, 100, 12
 TOUCH_SIGMA, PLANE_SIGMA = 0.04, 0.06
 
 # The body.
-LIMIT_SIGMA, HEIGHT_SIGMA, FRAMES_PER_SHAPE_VOTE = 0.03, 0.002, 4
+LIMIT_SIGMA, HEIGHT_SIGMA, FRAMES_PER_SHAPE_VOTE = 0.03, 0.002, 2
 
 _MOVING = torch.tensor(
     [joint for joint in Joint if joint.name.split("_")[-1] not in ("SPINE1", "SPINE3", "COLLAR")]
@@ -64,11 +64,11 @@ def lwd(posed: Posed) -> Iterator[Rows]:
     normals = pick(posed.normals, nearest)
     offsets = pick(posed.skin, nearest) - problem.points
     error = (offsets * normals).sum(-1) + CLOTHES
-    # Range noise lies along the beam, so points at the body's outline are the precise ones.
-    sigma = (SKIN_SIGMA**2 + (RANGE_SIGMA * (normals * problem.beams).sum(-1)).square()).sqrt()
     size = torch.maximum(error.abs(), offsets.norm(dim=-1) - 0.04)
     by_part = torch.tensor([PART_WEIGHTS.get(joint.name.split("_")[-1], 1.0) for joint in Joint])
-    weight = robust(size, sigma, POINT_KNEE * posed.slack) * by_part[problem.markers.skin_parts][nearest]
+    weight = (
+        robust(size, POINT_SIGMA, POINT_KNEE * posed.slack) * by_part[problem.markers.skin_parts][nearest]
+    )
     yield PointRows(
         error, weight * problem.point_mask * (size < 0.12 * posed.slack), nearest + FIRST_SKIN, normals
     )
@@ -204,7 +204,7 @@ def limits(posed: Posed) -> Iterator[Rows]:
 def posture(posed: Posed) -> Iterator[Rows]:
     """Angles stay near neutral and change slowly. It decides only what nothing else does, such as twist."""
     angles, stencil = posed.estimate.angles, posed.problem.velocity_stencil
-    yield AngleRows(angles, ANGLE_SPREAD**-2, torch.ones(len(angles), 1))
+    yield AngleRows(angles, 0.6 * ANGLE_SPREAD**-2, torch.ones(len(angles), 1))
     yield AngleRows(
         difference(angles, stencil), (ANGLE_SPEED_SIGMA * ANGLE_SPREAD.clamp(max=0.6)) ** -2, stencil
     )
