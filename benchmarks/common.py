@@ -5,14 +5,16 @@ import hashlib
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from climbcap.simulate.recording import record
 from climbcap.simulate.scenario import Scenario
 
 
-def scratch_folder(description: str | None) -> Path:
+def options(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--scratch", type=Path, default=Path(tempfile.gettempdir()) / "climbcap-benchmarks")
-    return parser.parse_args().scratch
+    return parser
 
 
 def simulated(scenario: Scenario, scratch: Path) -> Path:
@@ -20,3 +22,8 @@ def simulated(scenario: Scenario, scratch: Path) -> Path:
     if not folder.exists():
         record(scenario, folder)
     return folder
+
+
+def print_row(*cells: object, is_header: bool = False) -> None:
+    texts = [f"{cell:.1f}" if isinstance(cell, float | np.floating) else str(cell) for cell in cells]
+    print(f"| {' | '.join(texts)} |" + ("\n" + "|---" * len(cells) + "|") * is_header, flush=True)

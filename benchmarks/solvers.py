@@ -9,26 +9,25 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from common import scratch_folder, simulated
+from common import options, simulated
 from threadpoolctl import threadpool_limits
 
 from climbcap.body.markers import place_markers
 from climbcap.body.skeleton import PLACEMENT_JOINTS
-from climbcap.io.blazepose_files import model_folder
 from climbcap.io.body_file import default_body
 from climbcap.io.motion_file import read_motion
 from climbcap.io.take_folder import open_take
-from climbcap.observe.blazepose import BlazePose
+from climbcap.network.guess import guess
+from climbcap.network.weights import read_network
 from climbcap.observe.observer import observe
 from climbcap.progress import silent
 from climbcap.refine.adam import AdamSteps
 from climbcap.refine.estimate import Estimate
-from climbcap.refine.first_guess import first_guess
 from climbcap.refine.gauss_newton import gauss_newton_step
 from climbcap.refine.problem import Posed, Problem
 from climbcap.refine.solve import descend
 from climbcap.refine.terms import all_rows
-from climbcap.settings import Weights
+from climbcap.settings import Settings, TermWeights
 from climbcap.simulate.scenario import Scenario
 
 TAKES = [
@@ -43,25 +42,24 @@ GAUSS_NEWTON_STEPS = (4, 6, 8, 10, 12, 16, 20, 30)
 @dataclass(frozen=True)
 class Case:
     problem: Problem
-    start: Estimate
     truth: np.ndarray
 
 
 def prepare(take: Path) -> Case:
     body = default_body()
-    seen = observe(open_take(take), BlazePose(model_folder(), threads=2), None, silent)
-    problem = Problem(body, place_markers(body), seen.select(seen.usable), Weights())
-    start = first_guess(body, problem.markers, problem.seen, None)
-    return Case(problem, start, read_motion(take / "truth.npz").joints[seen.usable])
+    seen = observe(open_take(take), Settings(), silent)
+    start = Estimate.from_smpl(*guess(read_network(None), seen.select(seen.usable), body, None))
+    problem = Problem(body, place_markers(body), seen.select(seen.usable), start, TermWeights())
+    return Case(problem, read_motion(take / "truth.npz").joints[seen.usable])
 
 
 def trial(cases: list[Case], steps: int, adam_rate: float | None = None) -> tuple[float, float]:
     """Print and return the mean placement error in mm, and the seconds that all the cases took."""
     errors, costs, seconds = [], [], 0.0
     for case in cases:
-        step = gauss_newton_step if adam_rate is None else AdamSteps(case.start, steps, adam_rate)
+        step = gauss_newton_step if adam_rate is None else AdamSteps(case.problem.guess, steps, adam_rate)
         started = time.perf_counter()
-        posed = Posed(case.problem, descend(case.problem, case.start, step, steps, lambda: None))
+        posed = Posed(case.problem, descend(case.problem, case.problem.guess, step, steps, lambda: None))
         seconds += time.perf_counter() - started
         misses = (posed.skeleton.joints.numpy() - case.truth)[:, PLACEMENT_JOINTS]
         errors.append(1000 * np.linalg.norm(misses, axis=-1).mean())
@@ -72,7 +70,7 @@ def trial(cases: list[Case], steps: int, adam_rate: float | None = None) -> tupl
 
 
 def main() -> None:
-    scratch = scratch_folder(__doc__)
+    scratch = options(__doc__).parse_args().scratch
     cases = [prepare(simulated(scenario, scratch)) for scenario in TAKES]
     print("| Solver | Steps | Placement, mm | Cost | Seconds |\n" + "|---" * 5 + "|")
     target, adam_seconds = min(trial(cases, ADAM_STEPS, rate) for rate in ADAM_RATES)

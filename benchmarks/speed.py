@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import scratch_folder, simulated
+from common import options, simulated
 
 from climbcap.evaluate import evaluate
 from climbcap.io.blazepose_files import model_folder
@@ -30,7 +30,7 @@ def timed_capture(take: Path, out: Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    scratch = scratch_folder(__doc__)
+    scratch = options(__doc__).parse_args().scratch
     model_folder()
     print(
         "| Simulated take | Recording, s | Capture, s | Ratio | Peak memory, MB | Placement, mm |\n"

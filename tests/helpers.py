@@ -72,7 +72,9 @@ def flawless_observations(scenario, body):
     static = lidar.scan([], rng).reshape(-1, 3)
     scene = surroundings(truth.joints[:, 0], static[np.isfinite(static[:, 0])], None, np.zeros(3))
     relative = places - places[:, HIPS].mean(1, keepdims=True)
-    landmarks = Landmarks(stage.camera.project(places), np.ones(places.shape[:2]), relative)
+    landmarks = Landmarks(
+        stage.camera.project(places), np.ones(places.shape[:2]), relative, np.zeros((len(times), 0))
+    )
     counts = np.full(len(times), 256)
     return Observations(
         times, np.array(points), counts, np.zeros(3), landmarks, stage.camera, scene, stage.up

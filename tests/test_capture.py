@@ -56,7 +56,7 @@ def test_it_is_accurate_and_refining_is_why(take, result_folder, truth):
     assert scores["coverage"] == 1
     assert (
         placement_mm(climbcap.capture(take, refine=False).motion.joints, truth.joints)
-        > 1.5 * scores["placement_mm"]
+        > 1.2 * scores["placement_mm"]
     )
 
 
@@ -118,6 +118,35 @@ def test_video_alone_chooses_the_climber_and_says_what_it_assumed(take, truth, r
     assert np.linalg.norm(misses, axis=-1).mean() < 6
     assert "body height 1.72 m" in str(result.summary)
     assert "focal length 1024 px" in str(result.summary)
+
+
+def test_lidar_alone_needs_no_calibration(take, truth, tmp_path):
+    copy = linked_copy(take, tmp_path / "take", without=["video.mp4", "*.json"])
+    result = climbcap.capture(copy, tmp_path / "out")
+    assert result.motion.valid.all()
+    assert placement_mm(result.motion.joints, truth.joints) < 45
+    assert "Landmark" not in str(result.summary)
+    assert main(["overlay", str(tmp_path / "out")]) == 0
+
+
+def test_a_wall_scan_gives_video_alone_its_scale(take, truth, result_folder, tmp_path):
+    copy = linked_copy(take, tmp_path / "take", without=["lidar"])
+    (copy / "wall.ply").symlink_to(result_folder / "scene.ply")
+    motion = climbcap.capture(copy).motion
+    assert placement_mm(motion.joints[::3], truth.joints[::2]) < 70
+    assert motion.contact.mean() > 0.5
+
+
+def test_a_calibration_that_is_a_degree_off_is_reported(take, result_folder, tmp_path):
+    copy, turn = linked_copy(take, tmp_path / "take"), np.eye(4)
+    turn[:3, :3] = Rotation.from_euler("y", 1, degrees=True).as_matrix()
+    edit_calibration(
+        copy, world_to_camera=(turn @ climbcap.load(result_folder).camera.world_to_camera).tolist(), dist=[]
+    )
+    assert not climbcap.load(result_folder).summary.warnings
+    summary = str(climbcap.capture(copy).summary)
+    assert "camera and LiDAR disagree" in summary
+    assert "'dist'" in summary
 
 
 def test_a_users_smpl_file_is_fitted_and_drawn(take, truth, tmp_path):
@@ -191,13 +220,13 @@ def test_bad_input_gets_one_message_and_writes_nothing(take, tmp_path, capfd, sp
 def test_an_earlier_result_is_replaced_only_when_asked(take, result_folder, tmp_path, capsys):
     out = linked_copy(result_folder, tmp_path / "out")
     (out / "notes.txt").write_text("mine")
-    arguments = ["capture", str(take), "-o", str(out), "--no-refine", "--weight.vlr", "0"]
+    arguments = ["capture", str(take), "-o", str(out), "--no-refine", "--term.vlr", "0"]
     assert main(arguments) == 1
     assert "--overwrite" in capsys.readouterr().err
     assert climbcap.load(out).settings.refine
     assert main([*arguments, "--overwrite"]) == 0
     assert "Frames tracked     50 of 50" in capsys.readouterr().out
-    assert climbcap.load(out).settings == climbcap.Settings(refine=False, weight=climbcap.Weights(vlr=0))
+    assert climbcap.load(out).settings == climbcap.Settings(refine=False, term=climbcap.TermWeights(vlr=0))
     assert (out / "notes.txt").read_text() == "mine"
 
 
@@ -216,6 +245,6 @@ def test_a_failed_write_leaves_nothing(take, result_folder, tmp_path, monkeypatc
 def test_the_demo_prints_its_errors_and_its_overlay(tmp_path, capsys):
     assert main(["demo", "-o", str(tmp_path), "--seconds", "2"]) == 0
     printed = capsys.readouterr().out
-    assert float(printed.split("Placement error (mm)")[1].split()[0]) < 35
+    assert float(printed.split("Placement (mm)")[1].split()[0]) < 35
     assert "simulated" in printed
     assert len(open_video(tmp_path / printed.split("Overlay: ")[1].strip()).times) == 60

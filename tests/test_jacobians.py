@@ -13,7 +13,7 @@ from climbcap.refine.estimate import FRAME_UNKNOWNS, Estimate
 from climbcap.refine.gauss_newton import NormalEquations
 from climbcap.refine.problem import Posed, Problem
 from climbcap.refine.terms import TERMS, all_rows
-from climbcap.settings import Weights
+from climbcap.settings import TermWeights
 from climbcap.simulate.scenario import Scenario
 
 FRAMES = 4
@@ -24,15 +24,18 @@ def disturbed(body, with_lidar=True):
     seen, truth = flawless_observations(Scenario(seconds=FRAMES / 20, seed=51), body)
     seen = replace(seen, times=seen.times + np.array([0, 0.01, -0.01, 0.02]))
     if not with_lidar:
-        seen = replace(seen, points=seen.points[:, :0], scene=None)
+        seen = seen.without_lidar()
     torch.manual_seed(0)
     start = Estimate.from_smpl(truth.poses, truth.trans + np.array([0.08, 0, 0]), truth.betas + 0.3)
     noise = torch.randn(FRAMES, FRAME_UNKNOWNS) * torch.tensor(
         [0.02] * 3 + [0.1] * 3 + [0.2] * (FRAME_UNKNOWNS - 6)
     )
-    problem = Problem(body, place_markers(body), seen, Weights(), height=1.7)
+    problem = Problem(body, place_markers(body), seen, start, TermWeights(), height=1.7)
     return Posed(
-        problem, replace(start, unknowns=start.unknowns + noise), 3.0, torch.ones(FRAMES, 4, dtype=bool)
+        problem,
+        replace(start, unknowns=start.unknowns + noise, betas=start.betas + 0.2),
+        3.0,
+        torch.ones(FRAMES, 4, dtype=bool),
     )
 
 
@@ -107,8 +110,8 @@ def test_the_banded_solve_is_the_dense_one(body, monkeypatch):
 
 def test_every_term_has_a_weight_that_scales_it_or_switches_it_off(body):
     posed, off = disturbed(body), dict.fromkeys(TERMS, 0.0)
-    assert vars(Weights()).keys() == TERMS.keys()
+    assert vars(TermWeights()).keys() == TERMS.keys()
     for name, term in TERMS.items():
-        alone = replace(posed, problem=replace(posed.problem, weights=Weights(**off | {name: 2.0})))
+        alone = replace(posed, problem=replace(posed.problem, weights=TermWeights(**off | {name: 2.0})))
         expected = 2 * sum(float(rows.cost()) for rows in term(posed))
         assert sum(float(rows.cost()) for rows in all_rows(alone)) == pytest.approx(expected, rel=1e-4)

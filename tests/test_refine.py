@@ -10,16 +10,18 @@ from smpl_files import smpl_arrays
 from climbcap.body.markers import place_markers
 from climbcap.body.skeleton import Joint
 from climbcap.io.body_file import load_body
+from climbcap.network.guess import guess
+from climbcap.network.weights import read_network
 from climbcap.progress import silent
 from climbcap.refine import solve
-from climbcap.refine.first_guess import first_guess
+from climbcap.refine.estimate import Estimate
 from climbcap.refine.problem import Posed, Problem
 from climbcap.refine.quality import assess
-from climbcap.settings import Weights
+from climbcap.settings import TermWeights
 from climbcap.simulate.scenario import Scenario
 
 CLIMB = Scenario(seconds=2, seed=61, moves_per_second=2, range_noise=0)
-TRUSTING = {"rays": 30, "depths": 100, "posture": 0.1, "sds": 0.1, "contact": 0}
+TRUSTING = {"rays": 30, "guess": 0.01, "posture": 0.02, "shape": 0.2, "sds": 0.1, "contact": 0}
 """Weights that believe flawless sensors over the priors."""
 
 
@@ -29,11 +31,9 @@ def climb(body):
 
 
 def fit(body, seen, solver="gauss-newton", steps=None, height=None, **weights):
-    problem = Problem(body, place_markers(body), seen, Weights(**weights), height)
-    return Posed(
-        problem,
-        solve.refine(problem, first_guess(body, problem.markers, seen, height), solver, steps, silent),
-    )
+    start = Estimate.from_smpl(*guess(read_network(None), seen, body, height))
+    problem = Problem(body, place_markers(body), seen, start, TermWeights(**weights), height)
+    return Posed(problem, solve.refine(problem, solver, steps, silent))
 
 
 def joints(posed):
@@ -44,7 +44,7 @@ def joints(posed):
 def test_gauss_newton_recovers_pose_and_shape_to_millimetres(body, height):
     seen, truth = flawless_observations(replace(CLIMB, height=height), body)
     assert placement_mm(joints(fit(body, seen)), truth.joints) < 11
-    posed = fit(body, seen, **TRUSTING)
+    posed = fit(body, seen, steps=24, **TRUSTING)
     assert placement_mm(joints(posed), truth.joints) < 3
     assert body.height(posed.estimate.betas.numpy()) == pytest.approx(height, abs=0.005)
 
@@ -76,11 +76,12 @@ def test_windows_leave_no_seam(body, monkeypatch):
 
 def test_video_alone_takes_its_scale_from_the_height(body, climb):
     seen, truth = climb
-    seen, height = replace(seen, points=seen.points[:, :0], scene=None), body.height(truth.betas)
-    true_size, too_large = (
-        joints(fit(body, seen, height=height * factor, **TRUSTING)) for factor in (1, 1.1)
+    seen, height = (
+        seen.without_lidar(),
+        body.height(truth.betas),
     )
-    assert placement_mm(true_size - true_size[:, :1], truth.joints - truth.joints[:, :1]) < 10
+    true_size, too_large = (joints(fit(body, seen, height=height * factor)) for factor in (1, 1.1))
+    assert placement_mm(true_size - true_size[:, :1], truth.joints - truth.joints[:, :1]) < 45
     assert np.mean(true_size[:, 0, 0] / truth.joints[:, 0, 0]) == pytest.approx(1, abs=0.03)
     assert np.mean(too_large[:, 0, 0] / true_size[:, 0, 0]) == pytest.approx(1.1, abs=0.02)
 

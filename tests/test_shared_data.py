@@ -11,24 +11,33 @@ from scipy.spatial import KDTree
 import climbcap
 from climbcap.cli.main import main
 from climbcap.io.clouds import read_cloud
+from climbcap.io.pcd import write_pcd
 
 
-@pytest.mark.parametrize(("name", "most_mm"), [("boulder", 25), ("lead", 30)])
-def test_independent_simulated_takes(shared, tmp_path, capsys, name, most_mm):
+@pytest.mark.parametrize(
+    ("name", "most_mm", "without"),
+    [("boulder", 20, ""), ("lead", 25, ""), ("boulder", 45, "video.*"), ("lead", 45, "video.*")],
+)
+def test_independent_simulated_takes(shared, tmp_path, capsys, name, most_mm, without):
     take = shared / "takes" / name
-    climbcap.capture(linked_copy(take, tmp_path / "take", without=["truth.npz"]), tmp_path / "out")
+    climbcap.capture(linked_copy(take, tmp_path / "take", without=["truth.npz", without]), tmp_path / "out")
     assert main(["evaluate", str(tmp_path / "out" / "motion.npz"), str(take / "truth.npz"), "--json"]) == 0
     scores = json.loads(capsys.readouterr().out)
     assert scores["placement_mm"] <= most_mm
     assert scores["coverage"] >= 0.98
 
 
-def test_a_real_walker_in_one_real_scan(shared, tmp_path, body):
+@pytest.mark.parametrize("with_image", [True, False])
+def test_a_real_walker_in_one_real_scan(shared, tmp_path, body, with_image):
     take = shared / "takes" / "street"
-    assert main(["capture", str(take), "-o", str(tmp_path), "--pick", "761,215"]) == 0
-    motion = climbcap.load(tmp_path).motion
     points = read_cloud(take / "lidar" / "0.000000.bin").points
     walker = points[((points > (8.2, -2.5, -1.45)) & (points < (9.1, -1.2, 0.4))).all(1)]
+    (tmp_path / "cut" / "lidar").mkdir(parents=True)
+    write_pcd(tmp_path / "cut" / "lidar" / "0.pcd", walker[None])
+    arguments = [str(take), "--pick", "761,215"] if with_image else [str(tmp_path / "cut")]
+    assert main(["capture", *arguments, "-o", str(tmp_path)]) == 0
+    motion = climbcap.load(tmp_path).motion
+    assert motion.joints[0, 10, 1] < motion.joints[0, 7, 1], "the walker heads for -y"
     mesh = trimesh.Trimesh(body.vertices(motion.poses, motion.trans, motion.betas)[0], body.faces)
     distances = KDTree(trimesh.sample.sample_surface(mesh, 100_000, seed=0)[0]).query(walker)[0]
     assert len(walker) > 300

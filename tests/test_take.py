@@ -1,4 +1,5 @@
 import json
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -106,6 +107,19 @@ def test_a_cut_video_is_refused(take, tmp_path, name, options):
         open_video(path)
 
 
+def test_repeated_stamps_and_oblong_pixels_are_read_as_they_are(tmp_path):
+    with av.open(tmp_path / "video.mkv", "w") as container:
+        stream = container.add_stream("libx264", rate=25, width=64, height=48, options={"bf": "0"})
+        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+        frames = [av.VideoFrame.from_ndarray(image, format="rgb24") for image in shades(5)]
+        packets = [packet for frame in [*frames, None] for packet in stream.encode(frame)]
+        packets[2].pts, packets[2].dts = packets[1].pts, packets[1].dts
+        container.mux(packets)
+    take = open_take(tmp_path)
+    assert (np.diff(take.times) > 0).all()
+    assert take.camera.K[1, 1] / take.camera.K[0, 0] == pytest.approx(4 / 3)
+
+
 def test_images_are_ordered_by_their_time_not_their_name(tmp_path):
     (tmp_path / "images").mkdir()
     (tmp_path / "images" / "._9.9.png").write_text("resource fork")
@@ -156,6 +170,7 @@ def test_a_calibration_saved_by_notepad_with_flat_matrices_reads_the_same(take, 
         ({"distortion": [0.1, 0.2]}, "not 2"),
         ({"video_start": "soon"}, "video_start must be a number"),
         ({"video_start": 60}, "video_start puts the video at 60.00"),
+        ({"lidar_origin": [5e5, 5e6, 400]}, "precision"),
         ({"Up": [0, 0, 1]}, "'Up' as 'up'"),
     ],
 )

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from climbcap.errors import InputError
-from climbcap.settings import Pick, Settings, Weights
+from climbcap.settings import Pick, Settings, TermWeights
 
 if TYPE_CHECKING:
     from climbcap.io.result_folder import load
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from climbcap.pipeline import capture
     from climbcap.result import Capture
 
-__all__ = ["Capture", "InputError", "Motion", "Pick", "Settings", "Weights", "capture", "load"]
+__all__ = ["Capture", "InputError", "Motion", "Pick", "Settings", "TermWeights", "capture", "load"]
 
 # Imported on first use, so that `climbcap --help` does not wait for torch.
 _HOMES = {"capture": "pipeline", "load": "io.result_folder", "Capture": "result", "Motion": "motion"}

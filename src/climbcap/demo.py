@@ -5,11 +5,12 @@ from pathlib import Path
 
 from climbcap.evaluate import Scores, evaluate
 from climbcap.io.result_folder import MOTION_NAME
+from climbcap.io.take_folder import TRUTH_NAME
 from climbcap.pipeline import capture
 from climbcap.present.overlay import write_overlay
 from climbcap.progress import Progress
 from climbcap.result import Summary
-from climbcap.simulate.recording import TRUTH_NAME, record
+from climbcap.simulate.recording import record
 from climbcap.simulate.scenario import Scenario
 
 

@@ -23,3 +23,13 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise InputError(
             f"{path}: not a readable {kind}; it may be cut short or damaged ({cause})"
         ) from error
+
+
+@contextmanager
+def needs_train_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'this needs {error.name}: in climbcap\'s folder, run pip install ".[train]"'
+        ) from error

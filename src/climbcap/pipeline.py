@@ -1,29 +1,30 @@
 """Capture: take -> observations -> first guess -> refined motion."""
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from threadpoolctl import threadpool_limits
 
 from climbcap.body.markers import place_markers
 from climbcap.body.model import Body
 from climbcap.body.posing import interpolate_poses
-from climbcap.io.blazepose_files import model_folder
+from climbcap.errors import InputError
 from climbcap.io.body_file import load_body
 from climbcap.io.result_folder import check_destination, save
 from climbcap.io.take_folder import open_take
 from climbcap.motion import Motion
-from climbcap.observe.blazepose import BlazePose
+from climbcap.network.guess import guess
+from climbcap.network.model import Network
+from climbcap.network.weights import read_network
 from climbcap.observe.observations import Observations
 from climbcap.observe.observer import observe
 from climbcap.progress import Progress, silent
+from climbcap.refine.contact import scale_to_wall
 from climbcap.refine.estimate import Estimate
-from climbcap.refine.first_guess import first_guess
 from climbcap.refine.problem import Problem
 from climbcap.refine.quality import Quality, assess
 from climbcap.refine.solve import refine
@@ -32,7 +33,7 @@ from climbcap.settings import Settings
 from climbcap.timeline import interpolate, nearest, period
 
 USUAL_HEIGHT = 1.72
-_MOST_THREADS = 4
+_LOOSE_RAYS, _NO_BODY_MM = 0.04, 35
 
 
 def capture(
@@ -48,47 +49,106 @@ def capture(
     `options` are the fields of `Settings`, such as `height=1.8` or `pick=(761, 215)`.
     Raises `InputError` where the take cannot be used.
     """
-    settings = Settings(**options)
+    settings, started = Settings(**options), time.perf_counter()
     if out is not None:
         check_destination(Path(out), overwrite)
     # NumPy's matrices here are small, and its idle threads would spin against torch's and LiteRT's.
     with threadpool_limits(1, user_api="blas"):
-        result = _capture(Path(take), settings, progress)
+        fit = fit_take(Path(take), settings, progress)
+    summary = _summary(fit, time.perf_counter() - started)
+    if (summary.point_residual_mm or 0) > _NO_BODY_MM and settings.refine and fit.seen.camera is None:
+        raise InputError(f"{take}: no person found: what moves in the scans does not have a person's shape")
+    paths = {name: path.resolve() for name in ("body", "weights") if (path := getattr(settings, name))}
+    result = Capture(
+        fit.motion, summary, Path(take).resolve(), replace(settings, **paths), fit.seen.camera, fit.seen.scene
+    )
     if out is not None:
         save(result, Path(out))
     return result
 
 
-def _capture(path: Path, settings: Settings, progress: Progress) -> Capture:
-    started = time.perf_counter()
-    take, body = open_take(path), load_body(settings.body)
-    model = BlazePose(model_folder(progress), min(torch.get_num_threads(), _MOST_THREADS))
-    everything = observe(take, model, settings.pick, progress)
-    seen, height, assumptions = everything.select(everything.usable), settings.height, everything.assumptions
-    if height is None and not seen.has_lidar:
-        height = USUAL_HEIGHT
-        assumptions = (f"body height {height} m, which sets every distance (--height sets it)", *assumptions)
+@dataclass(frozen=True)
+class Fit:
+    motion: Motion
+    seen: Observations
+    """On every row; `quality` is of the usable ones."""
+    quality: Quality
+    height: float
 
-    problem = Problem(body, place_markers(body), seen, settings.weight, height)
-    estimate = first_guess(body, problem.markers, seen, height)
+
+def fit_take(path: Path, settings: Settings, progress: Progress) -> Fit:
+    network, body = read_network(settings.weights), load_body(settings.body)
+    take = open_take(path)
+    seen = observe(take, settings, progress)
+    if not seen.usable.any():
+        raise InputError(
+            f"{path}: no person found: what moves in the scans has too few points to show a pose"
+        )
+    return fit_observations(take.times, seen, network, body, settings, progress)
+
+
+def fit_observations(
+    stamps: np.ndarray,
+    seen: Observations,
+    network: Network,
+    body: Body,
+    settings: Settings,
+    progress: Progress,
+) -> Fit:
+    height = settings.height or (None if seen.has_lidar else USUAL_HEIGHT)
+    start = guess(network, seen.select(seen.usable), body, height)
+    if not seen.has_lidar:
+        seen, start, height = _placed_without_lidar(seen, start, body, settings.height)
+    estimate = Estimate.from_smpl(*start)
+    problem = Problem(body, place_markers(body), seen.select(seen.usable), estimate, settings.term, height)
     if settings.refine:
-        estimate = refine(problem, estimate, settings.solver, settings.steps, progress)
+        estimate = refine(problem, settings.solver, settings.steps, progress)
     quality = assess(problem, estimate)
+    motion = _motion_at(stamps, seen, body, estimate, quality)
+    return Fit(motion, seen, quality, body.height(motion.betas))
 
-    motion = _motion_at(take.times, everything, body, estimate, quality)
-    summary = Summary(
+
+def _placed_without_lidar(
+    seen: Observations, start: tuple[np.ndarray, ...], body: Body, known_height: float | None
+) -> tuple[Observations, tuple[np.ndarray, ...], float]:
+    """One camera cannot tell a small, near climber from a tall, far one. A scan of the wall can."""
+    poses, trans, betas = start
+    height, assumptions = known_height or USUAL_HEIGHT, []
+    joints = body.pose_smpl(*start).joints.numpy()
+    scale = seen.scene and scale_to_wall(joints, seen.viewpoint, seen.scene)
+    if scale:
+        height = known_height or height * scale
+        start = poses, trans + (scale - 1) * (joints[:, 0] - seen.viewpoint), body.with_height(betas, height)
+    elif known_height is None:
+        assumptions.append(f"body height {height} m, which sets every distance (--height sets it)")
+    if seen.scene and not scale:
+        assumptions.append("no wall scan: the climber does not meet the take's (check wall_to_world)")
+    return (
+        replace(seen, scene=seen.scene if scale else None, assumptions=(*assumptions, *seen.assumptions)),
+        start,
+        height,
+    )
+
+
+def _summary(fit: Fit, seconds: float) -> Summary:
+    motion, seen, quality, warnings = fit.motion, fit.seen, fit.quality, []
+    is_sighted = seen.landmarks.seen[seen.usable].any()
+    if seen.has_lidar and is_sighted and (apart := np.nanmedian(quality.ray_residual)) > _LOOSE_RAYS:
+        warnings.append(
+            f"camera and LiDAR disagree by {100 * apart:.0f} cm: check world_to_camera and video_start"
+        )
+    return Summary(
         frames=len(motion.times),
         tracked=int(motion.valid.sum()),
-        points_per_frame=float(np.median(seen.point_counts)) if seen.has_lidar else None,
+        points_per_frame=float(np.median(seen.point_counts[seen.usable])) if seen.has_lidar else None,
         point_residual_mm=1000 * float(np.median(quality.point_residual)) if seen.has_lidar else None,
-        landmark_residual_px=float(np.nanmedian(quality.landmark_residual_px)),
-        height=body.height(motion.betas),
+        landmark_residual_px=float(np.nanmedian(quality.landmark_residual_px)) if is_sighted else None,
+        height=fit.height,
         recording_seconds=float(np.ptp(motion.times)) + period(motion.times),
-        capture_seconds=time.perf_counter() - started,
-        assumptions=assumptions,
+        capture_seconds=seconds,
+        assumptions=seen.assumptions,
+        warnings=tuple(warnings),
     )
-    settings = replace(settings, body=settings.body and settings.body.resolve())
-    return Capture(motion, summary, path.resolve(), settings, seen.camera, seen.scene)
 
 
 def _motion_at(

@@ -47,8 +47,8 @@ class Mesh:
         )
 
     def cast(self, origin: np.ndarray, directions: np.ndarray) -> Hits:
-        """The first hit of each ray from `origin` along (N, 3) unit `directions`."""
-        origins = np.tile(origin.astype(np.float32), (len(directions), 1))
+        """The first hit of each ray from `origin`, one or (N, 3), along (N, 3) unit `directions`."""
+        origins = np.ascontiguousarray(np.broadcast_to(origin, directions.shape), np.float32)
         result = self._embree.run(origins, np.ascontiguousarray(directions, np.float32), output=1)
         found = result["primID"] >= 0
         u, v = result["u"][found], result["v"][found]

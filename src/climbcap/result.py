@@ -17,25 +17,28 @@ class Summary:
     """The median count on the climber; None without LiDAR."""
     point_residual_mm: float | None
     """The median distance from those points to the skin. It includes clothes and range noise."""
-    landmark_residual_px: float
+    landmark_residual_px: float | None
     """The median distance in the image from the body's limb joints to the detected ones."""
     height: float
     recording_seconds: float
     capture_seconds: float
     assumptions: tuple[str, ...]
+    warnings: tuple[str, ...]
 
     def __str__(self) -> str:
         lines = {"Frames tracked": f"{self.tracked} of {self.frames} ({self.tracked / self.frames:.1%})"}
         if self.points_per_frame is not None:
             lines["Points per frame"] = f"{self.points_per_frame:.0f}"
             lines["Point residual"] = f"{self.point_residual_mm:.0f} mm"
-        lines["Landmark residual"] = f"{self.landmark_residual_px:.1f} px"
+        if self.landmark_residual_px is not None:
+            lines["Landmark residual"] = f"{self.landmark_residual_px:.1f} px"
         lines["Body height"] = f"{self.height:.2f} m"
         lines["Speed"] = (
             f"{self.capture_seconds:.1f} s for {self.recording_seconds:.1f} s of recording "
             f"({self.frames / self.capture_seconds:.1f} frames per second)"
         )
         rows = [*lines.items(), *(("Assumed", assumption) for assumption in self.assumptions)]
+        rows += [("Warning", warning) for warning in self.warnings]
         return "\n".join(f"{name:<19}{value}" for name, value in rows)
 
 
@@ -45,6 +48,6 @@ class Capture:
     summary: Summary
     take: Path
     settings: Settings
-    camera: Camera
+    camera: Camera | None
     scene: Scene | None
     """The surfaces within reach of the climber, where LiDAR or a scan measured them."""

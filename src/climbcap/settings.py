@@ -21,7 +21,7 @@ class Pick:
 
 
 @dataclass(frozen=True)
-class Weights:
+class TermWeights:
     """How much each term of the refinement counts, as a multiple of its default. 0 switches it off."""
 
     lwd: float = 1.0
@@ -34,14 +34,14 @@ class Weights:
     """The body stays out of the wall and the floor."""
     rays: float = 1.0
     """Each landmark lies on its ray from the camera."""
-    depths: float = 1.0
-    """Bones lean toward or away from the camera as the landmark network says."""
+    guess: float = 1.0
+    """Bones point as the network's first guess has them."""
     contact: float = 1.0
     """Resting hands and feet stay put, on the wall."""
     limits: float = 1.0
     """Joints keep within their ranges."""
     posture: float = 1.0
-    """What no sensor sees stays near neutral and changes slowly."""
+    """What no sensor sees stays near the first guess and changes slowly."""
     shape: float = 1.0
     """The shape is a likely one, of the given height."""
 
@@ -61,18 +61,23 @@ class Settings:
     """Refine the first guess."""
     body: Path | None = None
     """Your own SMPL model (.pkl or .npz), instead of the default body."""
+    weights: Path | None = None
+    """The network's weights, from train or adapt, instead of the shipped ones."""
+    vit: bool = False
+    """Feed the network the ViT's features of each crop as well. It needs the train extra."""
     solver: Solver = "gauss-newton"
     """Adam is the paper's solver, and much slower."""
     steps: int | None = None
     """The solver's steps; by default 12 for Gauss-Newton and 300 for Adam."""
-    weight: Weights = field(default_factory=Weights)
+    term: TermWeights = field(default_factory=TermWeights)
 
     def __post_init__(self) -> None:
         # Python callers pass a pick as a tuple, and a path as text.
         if isinstance(self.pick, tuple | list):
             object.__setattr__(self, "pick", Pick(*map(float, self.pick)))
-        if self.body is not None:
-            object.__setattr__(self, "body", Path(self.body))
+        for name in ("body", "weights"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, Path(getattr(self, name)))
         if self.solver not in get_args(Solver):
             raise InputError(f"the solver must be {' or '.join(get_args(Solver))}, not {self.solver!r}")
         if self.height is not None and not _SHORTEST <= self.height <= _TALLEST:

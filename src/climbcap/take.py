@@ -38,6 +38,8 @@ class Frames:
     height: int
     read: Callable[[Sequence[int]], Iterator[np.ndarray]]
     """Streams the upright (height, width, 3) RGB images at these strictly rising indices."""
+    pixel_aspect: float = 1.0
+    """A pixel's width over its height."""
 
 
 @dataclass(frozen=True)

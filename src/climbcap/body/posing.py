@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from climbcap.body.skeleton import HINGE_AXES, LIMBS
+from climbcap.body.skeleton import HINGE_AXES, LIMBS, PARENTS
 from climbcap.geometry import frame_from, unit
 from climbcap.timeline import bracket
 
@@ -31,6 +31,15 @@ def shortest_turn(source: np.ndarray, target: np.ndarray) -> Rotation:
 def relative_rotvecs(parent: np.ndarray, child: np.ndarray) -> np.ndarray:
     """(F, 3) local rotations from two (F, 3, 3) world rotations."""
     return Rotation.from_matrix(parent.transpose(0, 2, 1) @ child).as_rotvec()
+
+
+def local_poses(rotations: np.ndarray) -> np.ndarray:
+    """(F, 72) poses from each joint's (F, 24, 3, 3) rotation in the world."""
+    parents = rotations[:, list(PARENTS)]
+    parents[:, 0] = np.eye(3)
+    return relative_rotvecs(parents.reshape(-1, 3, 3), rotations.reshape(-1, 3, 3)).reshape(
+        len(rotations), -1
+    )
 
 
 def blend_poses(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.ndarray:

@@ -7,10 +7,13 @@ from typing import Annotated, Literal
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
 from climbcap.cli.display import shown_progress
+from climbcap.errors import needs_train_extra
 from climbcap.settings import Settings
 from climbcap.simulate.scenario import Scenario
+from climbcap.train.recipe import ADAPTATION_RECIPE, ADAPTATION_SIMULATION, Recipe, Simulation
 
 Out = Annotated[Path, arg(aliases=["-o"], metavar="OUT")]
+Takes = Annotated[Positional[tuple[Path, ...]], arg(metavar="TAKES")]
 
 
 def capture(
@@ -87,6 +90,94 @@ def simulate(
 
         truth = record(scenario, out, progress)
     print(f"Wrote a simulated take of {len(truth.times)} scans to {out}")
+
+
+def train(
+    takes: Annotated[Positional[tuple[Path, ...]], arg(metavar="TAKES")] = (),
+    *,
+    out: Out,
+    validate: tuple[Path, ...] = (),
+    weights: Path | None = None,
+    vit: FlagCreatePairsOff[bool] = False,
+    simulation: Annotated[Simulation, arg(name="")],
+    recipe: Annotated[Recipe, arg(name="")],
+) -> None:
+    """Train the network on labelled takes, on simulated sequences, or on both.
+
+    Args:
+        takes: Takes that hold a truth.npz in the layout of motion.npz.
+        out: The run's folder. Run the same command again to go on after a stop.
+        validate: Labelled takes of other people and walls; by default the last fifth of the takes.
+        weights: Start from these weights, not from scratch.
+        vit: Give the takes' frames the ViT's features.
+    """
+    with shown_progress() as progress, needs_train_extra():
+        from climbcap.train.training import train
+
+        last = train(out, takes, validate, simulation, recipe, weights, vit, progress)[-1]
+    for name, error in last.items():
+        if name.startswith("mm "):
+            print(f"Validation error, {name.removeprefix('mm ')}: {error:.0f} mm")
+    print(
+        f"Curves: {out / 'curves.png'}\nUse it with: climbcap capture --weights {out / 'weights.safetensors'}"
+    )
+
+
+def adapt(
+    takes: Takes,
+    out: Out,
+    labelled: tuple[Path, ...] = (),
+    weights: Path | None = None,
+    height: float | None = None,
+    vit: FlagCreatePairsOff[bool] = False,
+    simulation: Annotated[Simulation, arg(name="")] = ADAPTATION_SIMULATION,
+    recipe: Annotated[Recipe, arg(name="")] = ADAPTATION_RECIPE,
+) -> None:
+    """Adapt the network to your own unlabelled takes.
+
+    Args:
+        takes: Videos or take folders.
+        out: The run's folder. Run the same command again to go on after a stop.
+        labelled: Takes with a truth.npz, to mix in beside the simulated sequences.
+        weights: The teacher's weights; by default the shipped ones.
+        height: The climber's height in metres, where it is the same in all takes.
+        vit: Give the takes' frames the ViT's features.
+    """
+    with shown_progress() as progress, needs_train_extra():
+        from climbcap.train.adaptation import adapt
+
+        teacher = Settings(weights=weights, height=height, vit=vit)
+        results = adapt(out, takes, labelled, simulation, recipe, teacher, progress)
+    for result in results:
+        print(f"{result.take}: {result.kept_frames} model-labelled frames kept")
+    print(f"Use it with: climbcap capture --weights {out / 'weights.safetensors'}")
+
+
+def experiments(
+    takes: Takes,
+    other: tuple[Path, ...] = (),
+    weights: Path | None = None,
+    adapted: Path | None = None,
+    methods: tuple[Path, ...] = (),
+    convention: Literal["wham", "lidarcap"] = "wham",
+    body: Path | None = None,
+) -> None:
+    """Print the paper's Tables 3, 4 and 5 for labelled takes, in Markdown.
+
+    Args:
+        takes: Takes that hold a truth.npz, for Tables 3 and 5.
+        other: Labelled takes of another data set, for Table 4.
+        weights: The network's weights; by default the shipped ones.
+        adapted: Weights from adapt. They are then the full model, and Table 5 gets its row without adaptation.
+        methods: A folder for each other method, holding NAME.npz for the take NAME.
+        convention: Whose definitions of the metrics to follow.
+        body: The SMPL file of the labels, and of other methods' parameters.
+    """
+    with shown_progress() as progress:
+        from climbcap.experiments import Study, tables
+
+        text = tables(takes, other, Study(weights, adapted, methods, convention, body), progress)
+    print(text)
 
 
 def demo(out: Out = Path("climbcap-demo"), seconds: float = 5.0) -> None:

@@ -9,7 +9,16 @@ from climbcap.cli import commands
 from climbcap.errors import InputError
 from climbcap.settings import Pick
 
-_COMMANDS = (commands.capture, commands.overlay, commands.evaluate, commands.simulate, commands.demo)
+_COMMANDS = (
+    commands.capture,
+    commands.overlay,
+    commands.evaluate,
+    commands.simulate,
+    commands.train,
+    commands.adapt,
+    commands.experiments,
+    commands.demo,
+)
 _INTERRUPTED = 130
 _registry = ConstructorRegistry()
 

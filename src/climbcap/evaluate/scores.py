@@ -18,9 +18,9 @@ Convention = Literal["wham", "lidarcap"]
 Arrays = dict[str, np.ndarray]
 _ROOT_JOINTS = {"wham": [1, 2], "lidarcap": [0]}
 _PARAMETERS = {"poses", "trans", "betas", "body"}
-_LABELS = {
-    "placement_mm": "Placement error (mm)",
-    "placement_hip_relative_mm": "  from the mid-hip (mm)",
+LABELS = {
+    "placement_mm": "Placement (mm)",
+    "placement_hip_relative_mm": "From the mid-hip (mm)",
     "coverage": "Coverage",
     "mpjpe_mm": "MPJPE (mm)",
     "pa_mpjpe_mm": "PA-MPJPE (mm)",
@@ -55,10 +55,10 @@ class Scores:
 
     def __str__(self) -> str:
         lines = [
-            f"{_LABELS[name]:<25}{value:.{1 if name.endswith('_mm') else 3}f}"
+            f"{LABELS[name]:<25}{value:.{1 if name.endswith('_mm') else 3}f}"
             for name, value in self.values.items()
         ]
-        lines += [f"{_LABELS[name]:<25}left out: {reason}" for name, reason in self.left_out.items()]
+        lines += [f"{LABELS[name]:<25}left out: {reason}" for name, reason in self.left_out.items()]
         return "\n".join([*lines, f"{'Convention':<25}{self.convention}", *self.notes])
 
 
@@ -93,20 +93,23 @@ def evaluate(
     else:
         unfit = "accel_mm_per_frame2" if convention == "wham" else "accel_m_per_s2"
         scores.left_out = {
-            name: "needs all 24 joints" for name in _LABELS if name not in (*scores.values, unfit)
+            name: "needs all 24 joints" for name in LABELS if name not in (*scores.values, unfit)
         }
     return scores
 
 
 def _valid(arrays: Arrays) -> np.ndarray:
-    finite = np.isfinite(arrays["joints"][:, PLACEMENT_JOINTS].sum((1, 2)))
+    """A row with a hole is not valid; a joint that is absent throughout is no hole."""
+    known = np.isfinite(arrays["joints"].sum(2))
+    needed = np.union1d(np.flatnonzero(known.any(0)), PLACEMENT_JOINTS)
+    finite = known[:, needed].min(1)
     return finite & arrays["valid"].astype(bool) if "valid" in arrays else finite
 
 
 def _resampled(arrays: Arrays, valid: np.ndarray, times: np.ndarray) -> Arrays:
     result: Arrays = {key: arrays[key] for key in ("betas", "body") if key in arrays}
     for key, method in (("joints", interpolate), ("trans", interpolate), ("poses", interpolate_poses)):
-        if key in arrays:
+        if key in arrays and (key == "joints" or np.isfinite(arrays[key][valid]).all()):
             result[key] = method(arrays["times"][valid], arrays[key][valid].astype(np.float64), times)
     return result
 
@@ -140,7 +143,9 @@ def _add_body_metrics(
     if ours.keys() & theirs.keys() >= _PARAMETERS and ours["body"] == theirs["body"]:
         from climbcap.evaluate.meshes import posed_errors  # Needs torch, which joints alone do not.
 
-        reason = f"needs the file of {ours['body']}, given with --body"
+        reason = (
+            f"needs the file of {ours['body']}, given with --body, and one vector of its betas in each file"
+        )
         joints, vertex_error = posed_errors(ours, theirs, body_path, root, keep_shape=is_wham) or (
             joints,
             None,

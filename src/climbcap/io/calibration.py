@@ -12,6 +12,7 @@ from climbcap.errors import InputError, reading
 from climbcap.geometry import unit
 
 _DISTORTION_LENGTHS = (4, 5, 8, 12, 14)
+_FARTHEST_ORIGIN = 500
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Calibration:
     up: np.ndarray | None = None
     lidar_origin: np.ndarray | None = None
     wall_to_world: np.ndarray | None = None
+    unknown_keys: tuple[str, ...] = ()
 
 
 def read_calibration(path: Path) -> Calibration:
@@ -46,10 +48,11 @@ def parse_calibration(content: dict[str, Any], path: Path) -> Calibration:
             values[key] = parse(_numbers(content[key], shape))
         except ValueError as error:
             raise InputError(f"{path}: {key} {error}") from error
-    for key in content.keys() - _KEYS.keys():
+    unknown = tuple(key for key in content if key not in _KEYS)
+    for key in unknown:
         if meant := next((known for known in _KEYS if known.lower() == key.strip().lower()), None):
             raise InputError(f"{path}: write the key {key!r} as {meant!r}")
-    return Calibration(**values)
+    return Calibration(**values, unknown_keys=unknown)
 
 
 def camera_keys(camera: Camera) -> dict[str, Any]:
@@ -101,6 +104,14 @@ def _rigid(matrix: np.ndarray) -> np.ndarray:
     return matrix
 
 
+def _nearby(point: np.ndarray) -> np.ndarray:
+    if np.abs(point).max() > _FARTHEST_ORIGIN:
+        raise ValueError(
+            f"must lie within {_FARTHEST_ORIGIN} m of 0,0,0, or precision is lost; move the world nearer"
+        )
+    return point
+
+
 def _direction(vector: np.ndarray) -> np.ndarray:
     if not vector.any():
         raise ValueError("must not be zero")
@@ -115,6 +126,6 @@ _KEYS: dict[str, tuple[tuple[int, ...], Any]] = {
     "world_to_camera": ((4, 4), _rigid),
     "video_start": ((), float),
     "up": ((3,), _direction),
-    "lidar_origin": ((3,), np.asarray),
+    "lidar_origin": ((3,), _nearby),
     "wall_to_world": ((4, 4), _rigid),
 }

@@ -14,7 +14,7 @@ from climbcap.io.motion_file import FORMAT_VERSION, read_motion, write_motion
 from climbcap.io.ply import ply_bytes
 from climbcap.result import Capture, Summary
 from climbcap.scene import Scene
-from climbcap.settings import Pick, Settings, Weights
+from climbcap.settings import Pick, Settings, TermWeights
 
 MOTION_NAME, RECORD_NAME, SCENE_NAME = "motion.npz", "capture.json", "scene.ply"
 OVERLAY_VIDEO_NAME, OVERLAY_IMAGE_NAME = "overlay.mp4", "overlay.png"
@@ -34,7 +34,7 @@ def save(capture: Capture, folder: Path) -> None:
         "format_version": FORMAT_VERSION,
         "take": capture.take,
         "settings": asdict(capture.settings),
-        "camera": camera_keys(capture.camera),
+        "camera": capture.camera and camera_keys(capture.camera),
         "summary": asdict(capture.summary),
     }
     replaces = (folder / RECORD_NAME).exists()
@@ -60,15 +60,14 @@ def load(folder: str | PathLike[str]) -> Capture:
         settings, summary = record["settings"], record["summary"]
         nested = {
             "pick": settings["pick"] and Pick(**settings["pick"]),
-            "body": settings["body"] and Path(settings["body"]),
-            "weight": Weights(**settings["weight"]),
+            "term": TermWeights(**settings["term"]),
         }
-        keys = parse_calibration(record["camera"], path)
+        keys = parse_calibration(record["camera"] or {}, path)
         return Capture(
             motion,
-            Summary(**summary | {"assumptions": tuple(summary["assumptions"])}),
+            Summary(**summary | {key: tuple(summary[key]) for key in ("assumptions", "warnings")}),
             Path(record["take"]),
             Settings(**settings | nested),
-            Camera(**{name: getattr(keys, name) for name in record["camera"]}),
+            record["camera"] and Camera(**{name: getattr(keys, name) for name in record["camera"]}),
             scene,
         )

@@ -16,9 +16,9 @@ from climbcap.io.stamped import stamped_files, visible_entries
 from climbcap.io.video import VIDEO_SUFFIXES, open_video
 from climbcap.take import Cloud, Frames, Scans, Take
 
-CALIBRATION_NAME = "calibration.json"
-_WALL_SUFFIXES = sorted({*CLOUD_READERS, *MESH_SUFFIXES})
-_UNREAD_WALL_SUFFIXES = (".las", ".laz", ".e57", ".xyz", ".pts")
+CALIBRATION_NAME, TRUTH_NAME = "calibration.json", "truth.npz"
+_WALL_SUFFIXES = sorted({".pcd", *MESH_SUFFIXES})
+_UNREAD_WALL_SUFFIXES = (".las", ".laz", ".e57", ".xyz", ".pts", ".gltf", ".fbx", ".usdz")
 # A phone's main camera, filming: about 64 degrees across the longer side.
 _FOCAL_PER_LONG_SIDE = 0.8
 # A level camera at the origin of a z-up world, looking along y.
@@ -42,23 +42,29 @@ def open_take(path: Path) -> Take:
 def _assemble(
     path: Path, scans: Scans | None, frames: Frames | None, calibration: Calibration, wall: Cloud | None
 ) -> Take:
+    assumptions = [f"the key {key!r} in {CALIBRATION_NAME} means nothing" for key in calibration.unknown_keys]
     if frames is None:
-        return Take(path, scans, None, None, calibration.up, wall)
+        return Take(path, scans, None, None, calibration.up, wall, tuple(assumptions))
     calibration_path = path / CALIBRATION_NAME
-    if scans is not None or wall is not None:
-        missing = [key for key in ("K", "world_to_camera") if getattr(calibration, key) is None]
-        if missing:
-            cause = f"lacks {' and '.join(missing)}" if calibration_path.exists() else "is missing"
-            clouds = "the LiDAR" if scans else "the wall scan"
-            raise InputError(f"{calibration_path}: {cause}; it is needed to join the camera with {clouds}")
-    camera = _camera(calibration, frames, calibration_path)
-    assumptions, up = [], calibration.up
+    missing = [key for key in ("K", "world_to_camera") if getattr(calibration, key) is None]
+    if missing and scans is not None:
+        cause = f"lacks {' and '.join(missing)}" if calibration_path.exists() else "is missing"
+        raise InputError(f"{calibration_path}: {cause}; it is needed to join the camera with the LiDAR")
+    if missing and wall is not None:
+        assumptions.append(f"no wall scan: placing it needs {' and '.join(missing)} in {CALIBRATION_NAME}")
+        wall = None
+    camera, up = _camera(calibration, frames, calibration_path), calibration.up
     if calibration.K is None:
         assumptions.append(f"focal length {camera.focal_px:.0f} px (give K in {CALIBRATION_NAME} to set it)")
     if calibration.world_to_camera is None and up is None:
         assumptions.append("the vertical: the camera is taken to be level")
         up = np.array([0.0, 0, 1])
-    return Take(path, scans, _on_take_clock(frames, scans, calibration), camera, up, wall, tuple(assumptions))
+    clocked = _on_take_clock(frames, scans, calibration)
+    if calibration.video_start is None and clocked.times[0] != frames.times[0]:
+        assumptions.append(
+            f"the video starts with the first scan (give video_start in {CALIBRATION_NAME} to set it)"
+        )
+    return Take(path, scans, clocked, camera, up, wall, tuple(assumptions))
 
 
 def _entry(entries: list[Path], stem: str, suffixes: Collection[str]) -> Path | None:
@@ -87,10 +93,10 @@ def _open_frames(entries: list[Path]) -> Frames | None:
 
 
 def _open_wall(entries: list[Path], calibration: Calibration) -> Cloud | None:
-    path = _entry(entries, "wall", _WALL_SUFFIXES)
+    path, unread = (_entry(entries, "wall", suffixes) for suffixes in (_WALL_SUFFIXES, _UNREAD_WALL_SUFFIXES))
+    if path is None and unread:
+        raise InputError(f"{unread}: save the wall scan as one of {', '.join(_WALL_SUFFIXES)}")
     if path is None:
-        if unread := _entry(entries, "wall", _UNREAD_WALL_SUFFIXES):
-            raise InputError(f"{unread}: save the wall scan as one of {', '.join(_WALL_SUFFIXES)}")
         return None
     wall, to_world = read_wall(path), calibration.wall_to_world
     if to_world is None:
@@ -107,7 +113,8 @@ def _camera(calibration: Calibration, frames: Frames, path: Path) -> Camera:
         raise InputError(f"{path}: is for images of {stated[0]}x{stated[1]}, but {actual}")
     K = calibration.K
     if K is None:
-        K = np.diag([_FOCAL_PER_LONG_SIDE * size.max()] * 2 + [1.0])
+        focal = _FOCAL_PER_LONG_SIDE * max(frames.width * frames.pixel_aspect, frames.height)
+        K = np.diag([focal / frames.pixel_aspect, focal, 1.0])
         K[:2, 2] = (size - 1) / 2
     elif (np.abs(K[:2, 2] / size - 0.5) > 0.15).all() or (np.abs(K[:2, 2] / size - 0.5) >= 0.5).any():
         raise InputError(

@@ -17,6 +17,7 @@ VIDEO_SUFFIXES = (
 )  # fmt: skip
 _TICKS_PER_SECOND = 90_000
 _DURATION_SLACK = 0.5
+_LEAST_STEP = 1e-4
 
 
 def open_video(path: Path) -> Frames:
@@ -24,7 +25,9 @@ def open_video(path: Path) -> Frames:
     with reading(path, "video"):
         times = _frame_times(path)
         with av.open(path) as container:
-            height, width = _upright(next(container.decode(video=0)), VideoReformatter()).shape[:2]
+            first = next(container.decode(video=0))
+            height, width = _upright(first, VideoReformatter()).shape[:2]
+            aspect = float(container.streams.video[0].sample_aspect_ratio or 1)
 
     def read(indices: Sequence[int]) -> Iterator[np.ndarray]:
         with reading(path, "video"), av.open(path) as container:
@@ -37,7 +40,7 @@ def open_video(path: Path) -> Frames:
                     raise InputError(f"{path}: cut short or damaged: frame {index} does not decode")
                 yield _upright(frame, reformatter)
 
-    return Frames(path, times, width, height, read)
+    return Frames(path, times, width, height, read, 1 / aspect if round(first.rotation / 90) % 2 else aspect)
 
 
 def write_video(path: Path, times: np.ndarray, images: Iterable[np.ndarray]) -> None:
@@ -62,7 +65,7 @@ def _frame_times(path: Path) -> np.ndarray:
         if not container.streams.video:
             raise InputError(f"{path}: holds no video stream")
         stream = container.streams.video[0]
-        shown, last_seen = [], 0.0
+        shown, last_seen, start = [], 0.0, None
         for packet in container.demux():
             stamp = packet.dts if packet.pts is None else packet.pts
             if stamp is None or packet.time_base is None:
@@ -71,15 +74,20 @@ def _frame_times(path: Path) -> np.ndarray:
             last_seen = max(last_seen, time + float((packet.duration or 0) * packet.time_base))
             if packet.stream is stream and packet.is_corrupt:
                 raise InputError(f"{path}: cut short or damaged at {time:.1f} s")
-            # A clip trimmed without re-encoding keeps frames that only serve to decode later ones.
-            if packet.stream is stream and not packet.is_discard:
+            if packet.stream is stream and packet.is_keyframe and start is None:
+                start = time
+            # A trimmed clip keeps frames that only serve to decode later ones, or that cannot be decoded.
+            if packet.stream is stream and not packet.is_discard and start is not None and time >= start:
                 shown.append(time)
         promised = (container.duration or 0) / av.time_base
     if not shown:
         raise InputError(f"{path}: holds no frames with timestamps")
     if last_seen < promised - _DURATION_SLACK:
         raise InputError(f"{path}: cut short: it holds {last_seen:.1f} s of its {promised:.1f} s")
-    return np.sort(shown) - min(shown)
+    times = np.sort(shown) - min(shown)
+    # Frames with one stamp are parted by a hair, so that times rise.
+    ramp = _LEAST_STEP * np.arange(len(times))
+    return np.maximum.accumulate(times - ramp) + ramp if (np.diff(times) < _LEAST_STEP).any() else times
 
 
 def _upright(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:

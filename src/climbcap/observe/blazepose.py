@@ -1,7 +1,7 @@
 """Google's BlazePose networks: a person detector, and landmarks on a crop around the hips."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -67,6 +67,8 @@ class Sighting:
     mask: np.ndarray
     """The person's outline in the crop, as packed bits."""
     mask_to_image: np.ndarray
+    appearance: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """The ViT's features of the person, where it is on."""
 
     def covers(self, pixels: np.ndarray) -> np.ndarray:
         """(N,) whether each pixel lies on the person."""
@@ -84,7 +86,7 @@ class BlazePose:
     def landmarks(self, image: np.ndarray, crop: Crop, mirrored: bool = False) -> Sighting:
         """The person in `crop`. Seen in a mirror, the network makes other errors for the same answer."""
         to_image = crop.to_image(_LANDMARK_SIDE, mirrored)
-        patch = _cut(image, to_image, _LANDMARK_SIDE) * np.float32(1 / 255)
+        patch = cut_out(image, to_image, _LANDMARK_SIDE) * np.float32(1 / 255)
         raw, presence, mask, heat, world = _run(self._landmark_model, patch)
         raw = raw.reshape(-1, 5).astype(np.float64)
         pixels = (_sharpen(raw[:, :2], heat) - 0.5) @ to_image[:, :2].T + to_image[:, 2]
@@ -104,7 +106,7 @@ class BlazePose:
     def detect(self, image: np.ndarray, centre: np.ndarray, side_px: float, least_score: float) -> list[Crop]:
         """People in a square of the image, surest first. It looks for heads, and misses many from behind."""
         to_image = Crop(centre, side_px / (2 * _CROP_MARGIN)).to_image(_DETECTOR_SIDE)
-        patch = _cut(image, to_image, _DETECTOR_SIDE) * np.float32(2 / 255) - np.float32(1)
+        patch = cut_out(image, to_image, _DETECTOR_SIDE) * np.float32(2 / 255) - np.float32(1)
         boxes, logits = _run(self._detection_model, patch)
         scores = expit(logits[:, 0])
         crops: list[Crop] = []
@@ -145,7 +147,7 @@ def _run(model: Interpreter, patch: np.ndarray) -> list[np.ndarray]:
     return [model.get_tensor(output["index"])[0] for output in model.get_output_details()]
 
 
-def _cut(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:
+def cut_out(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:
     """The crop, sampled finely and then averaged, so that a large person does not alias."""
     factor = int(np.clip(round(np.linalg.norm(to_image[:, 0])), 1, 2))
     linear = to_image[:, :2] / factor

@@ -1,6 +1,6 @@
 """Following one person through the video, from the frame before and from a hint of where they are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +8,9 @@ import numpy as np
 from climbcap.body.landmarks import BONES, MIRRORED
 from climbcap.geometry import segment_distances
 from climbcap.observe.blazepose import BlazePose, Crop, Sighting
+
+Describe = Callable[[np.ndarray, Crop], np.ndarray]
+"""Features of the person in a crop of an image."""
 
 _PRESENT, _FAINT = 0.5, 0.02
 _GOOD, _USABLE = 0.75, 0.35
@@ -56,7 +59,10 @@ def settle(model: BlazePose, image: np.ndarray, crop: Crop) -> Sighting | None:
 
 
 def follow(
-    model: BlazePose, images: Iterator[np.ndarray], hints: Sequence[Hint | None]
+    model: BlazePose,
+    images: Iterator[np.ndarray],
+    hints: Sequence[Hint | None],
+    describe: Describe | None = None,
 ) -> list[Sighting | None]:
     sightings: list[Sighting | None] = []
     last_search = -_RESTART_EVERY
@@ -78,6 +84,8 @@ def follow(
                     best, quality = found, rival
                 if quality > _GOOD:
                     break
+        if best and describe and quality > _USABLE:
+            best = replace(best, appearance=describe(image, best.next_crop))
         sightings.append(best if quality > _USABLE else None)
     return sightings
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from climbcap.body.landmarks import HIPS, LANDMARK_COUNT
+from climbcap.body.landmarks import HIPS
 from climbcap.camera import Camera
 from climbcap.geometry import frame_from
 from climbcap.observe.blazepose import Sighting
@@ -26,7 +26,7 @@ def landmarks_at(
     """Landmarks at `times`, interpolated between sightings, and unseen further than `reach` seconds from one."""
     found = [sighting for sighting in sightings if sighting]
     if not found:
-        return Landmarks(*(np.zeros((len(times), LANDMARK_COUNT, *tail)) for tail in ((2,), (), (3,))))
+        return Landmarks.unseen(len(times))
     found_times = frame_times[[sighting is not None for sighting in sightings]]
     pixels, visibility, relative = (
         np.array([getattr(sighting, name) for sighting in found])
@@ -41,7 +41,10 @@ def landmarks_at(
     # BlazePose's depth runs along the line of sight to the person, not along the camera's axis.
     sight_right_down = frame_from(camera.rays(pixels[:, HIPS].mean(1)), camera.axes[0])
     relative = relative[..., [2, 0, 1]] @ sight_right_down.transpose(0, 2, 1)
-    pixels, visibility, relative = (
-        interpolate(found_times, values, times) for values in (pixels, visibility, relative)
+    appearance = np.array([sighting.appearance for sighting in found], np.float32)
+    pixels, visibility, relative, appearance = (
+        interpolate(found_times, values, times) for values in (pixels, visibility, relative, appearance)
     )
-    return Landmarks(pixels, visibility * (distance_to(found_times, times) <= reach)[:, None], relative)
+    return Landmarks(
+        pixels, visibility * (distance_to(found_times, times) <= reach)[:, None], relative, appearance
+    )

@@ -36,7 +36,7 @@ class LidarView:
 
 
 def look_for_movers(
-    take: Take, scans: Scans, camera: Camera, pick: Pick | None, progress: Progress
+    take: Take, scans: Scans, camera: Camera | None, pick: Pick | None, progress: Progress
 ) -> LidarView:
     _check_in_view(take, scans, camera)
     background = learn_background(scans, progress)
@@ -46,7 +46,7 @@ def look_for_movers(
     up, floor, assumptions = _vertical(take, scans, camera, static, people)
 
     def choose(options: list[Track]) -> Track | None:
-        if pick is None or take.frames is None:
+        if pick is None or take.frames is None or camera is None:
             return choose_climber(options, up, floor, static)
         return picked_track(options, pick, take.frames.times[0] + pick.seconds, camera)
 
@@ -88,9 +88,9 @@ def with_sighted_person(
     )
 
 
-def assumed_vertical(camera: Camera) -> tuple[np.ndarray, str]:
+def assumed_vertical(camera: Camera | None) -> tuple[np.ndarray, str]:
     """The vertical where nothing measures it, and that in words."""
-    if -camera.axes[1, 2] > np.cos(np.radians(50)):
+    if camera is None or -camera.axes[1, 2] > np.cos(np.radians(50)):
         return np.array(
             [0.0, 0, 1]
         ), f"the vertical: the world's z axis (give up in {CALIBRATION_NAME} to set it)"
@@ -98,12 +98,12 @@ def assumed_vertical(camera: Camera) -> tuple[np.ndarray, str]:
 
 
 def _vertical(
-    take: Take, scans: Scans, camera: Camera, static: np.ndarray, people: np.ndarray
+    take: Take, scans: Scans, camera: Camera | None, static: np.ndarray, people: np.ndarray
 ) -> tuple[np.ndarray, Plane | None, tuple[str, ...]]:
     """The vertical, the floor if it is in view, and what was assumed."""
     near = static[np.linalg.norm(static - scans.origin, axis=1) < _FLOOR_RANGE]
     planes = find_planes(near, scans.origin, spacing=0.15, least_area=1.5)
-    rough = -camera.axes[1] if take.up is None else take.up
+    rough = take.up if take.up is not None else np.array([0.0, 0, 1]) if camera is None else -camera.axes[1]
     level = find_level(planes, rough, people)
     floor = level if level and level.normal @ rough > 0 else None
     if take.up is not None:
@@ -114,20 +114,22 @@ def _vertical(
     return up, None, (assumed,)
 
 
-def _check_in_view(take: Take, scans: Scans, camera: Camera) -> None:
+def _check_in_view(take: Take, scans: Scans, camera: Camera | None) -> None:
     """Refuse at once what can never work, from a few scans."""
     indices = np.unique(np.linspace(0, len(scans.times) - 1, 5).astype(int))
     points = np.concatenate(
         [(cloud := scans.read(index).points)[:: len(cloud) // 2000 + 1] for index in indices]
     )
     if not len(points):
+        if not any(len(scans.read(index).points) for index in range(len(scans.times))):
+            raise InputError(f"{scans.source}: its scans hold no returns")
         return
     if (typical := np.median(np.linalg.norm(points - scans.origin, axis=1))) > _FARTHEST_SCENE:
         raise InputError(
             f"{scans.source}: its points lie about {typical:.0f} from the LiDAR; they must be in metres, not "
             f"millimetres or centimetres, and {CALIBRATION_NAME} must give lidar_origin if that is not 0,0,0"
         )
-    if not camera.contains(camera.project(points)).any():
+    if camera and not camera.contains(camera.project(points)).any():
         behind = np.mean((points - camera.position) @ camera.axes[2] < 0) > 0.5
         raise InputError(
             f"{take.path / CALIBRATION_NAME}: world_to_camera puts the scene "

@@ -1,14 +1,16 @@
 """What the sensors saw of one person, row by row. Truth has no place here."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from climbcap.body.landmarks import LANDMARK_COUNT
 from climbcap.camera import Camera
 from climbcap.scene import Scene
-from climbcap.timeline import distance_to
 
-_LONGEST_UNSIGHTED = 0.5
+LEAST_POINTS_ALONE = 12
+"""Fewer points, with no landmarks beside them, do not show a pose."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,13 @@ class Landmarks:
     """(F, L) from 0 to 1; zero throughout a row without a sighting."""
     relative: np.ndarray
     """(F, L, 3) the detector's rough 3D: metres from the hips, along the world's axes."""
+    appearance: np.ndarray
+    """(F, A) the ViT's features of the crop. A is zero where the ViT is off."""
+
+    @staticmethod
+    def unseen(count: int) -> "Landmarks":
+        shapes = ((LANDMARK_COUNT, 2), (LANDMARK_COUNT,), (LANDMARK_COUNT, 3), (0,))
+        return Landmarks(*(np.zeros((count, *shape)) for shape in shapes))
 
     @property
     def seen(self) -> np.ndarray:
@@ -35,7 +44,7 @@ class Observations:
     """(F,) how many points the person had, before they were thinned to P."""
     lidar_origin: np.ndarray
     landmarks: Landmarks
-    camera: Camera
+    camera: Camera | None
     scene: Scene | None
     up: np.ndarray
     assumptions: tuple[str, ...] = ()
@@ -51,11 +60,26 @@ class Observations:
 
     @property
     def usable(self) -> np.ndarray:
-        """(F,) the rows that can be fitted. Points alone carry a pose only a short way from a sighting."""
+        """(F,) the rows that can be fitted."""
         if not self.has_lidar:
             return self.landmarks.seen
-        sighted = self.times[self.landmarks.seen & (self.point_counts > 0)]
-        return (self.point_counts > 0) & (distance_to(sighted, self.times) <= _LONGEST_UNSIGHTED)
+        return self.point_counts >= np.where(self.landmarks.seen, 1, LEAST_POINTS_ALONE)
+
+    @property
+    def viewpoint(self) -> np.ndarray:
+        return self.lidar_origin if self.camera is None else self.camera.position
+
+    @cached_property
+    def rays(self) -> np.ndarray:
+        """(F, L, 3) unit vectors from the viewpoint through the landmarks; zero without a camera."""
+        pixels = self.landmarks.pixels
+        return np.zeros((*pixels.shape[:2], 3)) if self.camera is None else self.camera.rays(pixels)
+
+    def without_camera(self) -> "Observations":
+        return replace(self, landmarks=Landmarks.unseen(len(self.times)), camera=None)
+
+    def without_lidar(self) -> "Observations":
+        return replace(self, points=self.points[:, :0], point_counts=0 * self.point_counts, scene=None)
 
     def select(self, rows: np.ndarray | slice) -> "Observations":
         landmarks = Landmarks(*(values[rows] for values in vars(self.landmarks).values()))

@@ -1,39 +1,84 @@
 """A take's sensors, turned into `Observations` of its climber."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
+from scipy.spatial import KDTree
 
 from climbcap.camera import Camera
 from climbcap.errors import InputError
+from climbcap.io.blazepose_files import model_folder
 from climbcap.io.take_folder import CALIBRATION_NAME
 from climbcap.observe.blazepose import BlazePose, Crop, Sighting
-from climbcap.observe.follow import Hint, follow
+from climbcap.observe.follow import Describe, Hint, follow
 from climbcap.observe.landmarks import landmarks_at
 from climbcap.observe.lidar import LidarView, assumed_vertical, look_for_movers, with_sighted_person
-from climbcap.observe.observations import Observations
+from climbcap.observe.observations import Landmarks, Observations
 from climbcap.observe.surroundings import surroundings
 from climbcap.observe.survey import survey
 from climbcap.observe.tracks import KEPT_POINTS, Patch
+from climbcap.observe.vit import Vit
 from climbcap.progress import Progress, counted
-from climbcap.settings import Pick
+from climbcap.settings import Pick, Settings
 from climbcap.take import Frames, Scans, Take
 from climbcap.timeline import distance_to, nearest, period, thinned
 
 _HIGHEST_VIDEO_RATE_HZ = 50.0
+_MOST_THREADS = 4
 _BONE_TO_SKIN = 0.17
 _LEAST_SIGHTED_SHARE = 0.2
 
 
-def observe(take: Take, model: BlazePose, pick: Pick | None, progress: Progress) -> Observations:
+def observe(take: Take, settings: Settings, progress: Progress) -> Observations:
     if take.frames is None or take.camera is None:
-        raise InputError(
-            f"{take.path}: has no video.* or images/; the first guess of the pose needs a camera"
-        )
-    if pick is not None:
-        _check_pick(pick, take.frames)
-    observer = _Observer(take, take.frames, take.camera, model, pick, progress)
+        return _lidar_alone(take, settings, progress)
+    if settings.pick is not None:
+        _check_pick(settings.pick, take.frames)
+    model = BlazePose(model_folder(progress), min(torch.get_num_threads(), _MOST_THREADS))
+    observer = _Observer(
+        take, take.frames, take.camera, model, Vit() if settings.vit else None, settings.pick, progress
+    )
     return observer.video_alone() if take.scans is None else observer.with_lidar(take.scans)
+
+
+def _lidar_alone(take: Take, settings: Settings, progress: Progress) -> Observations:
+    if settings.pick is not None:
+        raise InputError(f"{take.path}: has no video.* or images/ to pick a pixel in")
+    view = take.scans and look_for_movers(take, take.scans, None, None, progress)
+    if not take.scans or not view or not view.climber:
+        raise InputError(
+            f"{take.path / 'lidar'}: no person found: no one moves, and the scans hold more than people"
+        )
+    return _from_lidar(take, take.scans, view)
+
+
+def _from_lidar(take: Take, scans: Scans, view: LidarView) -> Observations:
+    """With no landmarks yet."""
+    rows, patches = list(view.climber), list(view.climber.values())
+    delays = [patch.time - scans.times[row] for row, patch in view.climber.items()]
+    times = scans.times + np.interp(scans.times, scans.times[rows], delays)
+    points, counts = np.zeros((len(times), KEPT_POINTS, 3), np.float32), np.zeros(len(times), int)
+    points[rows] = [np.resize(patch.points, (KEPT_POINTS, 3)) for patch in patches]
+    counts[rows] = [patch.count for patch in patches]
+    path, assumptions = np.array([patch.centre for patch in patches]), take.assumptions + view.assumptions
+    if (
+        take.wall is not None
+        and KDTree(path).query(take.wall.points[::10], distance_upper_bound=3)[0].min() > 3
+    ):
+        assumptions += ("no wall scan: the take's lies far from the climber (check wall_to_world)",)
+    scene, landmarks = surroundings(path, view.static, take.wall, scans.origin), Landmarks.unseen(len(times))
+    return Observations(
+        times,
+        points[:, : counts.max()],
+        counts,
+        scans.origin,
+        landmarks,
+        take.camera,
+        scene,
+        view.up,
+        assumptions,
+    )
 
 
 @dataclass(frozen=True)
@@ -42,6 +87,7 @@ class _Observer:
     frames: Frames
     camera: Camera
     model: BlazePose
+    describe: Describe | None
     pick: Pick | None
     progress: Progress
 
@@ -49,7 +95,7 @@ class _Observer:
         indices = thinned(self.frames.times, _HIGHEST_VIDEO_RATE_HZ)
         times = self.frames.times[indices]
         landmarks = landmarks_at(times, times, self._survey_and_follow(indices), self.camera, reach=0)
-        up, assumptions = self.take.up, self.take.assumptions
+        up, assumptions = self.take.up, (*self.take.assumptions, "the camera stands still")
         if up is None:
             up, assumed = assumed_vertical(self.camera)
             assumptions += (assumed,)
@@ -70,29 +116,10 @@ class _Observer:
             view = with_sighted_person(view, scans, by_scan, self.camera, self.take.wall, self.progress)
             if not view.climber:
                 raise self._mismatch("the person in the image has no LiDAR points")
-        return self._joined(scans, view, self.frames.times[indices], sightings, reach)
-
-    def _joined(
-        self,
-        scans: Scans,
-        view: LidarView,
-        frame_times: np.ndarray,
-        sightings: list[Sighting | None],
-        reach: float,
-    ) -> Observations:
-        rows, patches = list(view.climber), list(view.climber.values())
-        delays = [patch.time - scans.times[row] for row, patch in view.climber.items()]
-        times = scans.times + np.interp(scans.times, scans.times[rows], delays)
-        points, counts = np.zeros((len(times), KEPT_POINTS, 3), np.float32), np.zeros(len(times), int)
-        points[rows] = [np.resize(patch.points, (KEPT_POINTS, 3)) for patch in patches]
-        counts[rows] = [patch.count for patch in patches]
-        points = points[:, : counts.max()]
-        landmarks = landmarks_at(times, frame_times, sightings, self.camera, reach)
-        path = np.array([patch.centre for patch in patches])
-        scene = surroundings(path, view.static, self.take.wall, scans.origin)
-        assumptions = self.take.assumptions + view.assumptions
-        return Observations(
-            times, points, counts, scans.origin, landmarks, self.camera, scene, view.up, assumptions
+        seen = _from_lidar(self.take, scans, view)
+        return replace(
+            seen,
+            landmarks=landmarks_at(seen.times, self.frames.times[indices], sightings, self.camera, reach),
         )
 
     def _follow_patches(self, patches: list[Patch], reach: float) -> tuple[np.ndarray, list[Sighting | None]]:
@@ -138,7 +165,7 @@ class _Observer:
 
     def _follow(self, indices: np.ndarray, hints: list[Hint | None]) -> list[Sighting | None]:
         images = counted(self.frames.read(indices.tolist()), len(indices), "Finding landmarks", self.progress)
-        return follow(self.model, images, hints)
+        return follow(self.model, images, hints, self.describe)
 
     def _mismatch(self, symptom: str) -> InputError:
         path = self.take.path / CALIBRATION_NAME

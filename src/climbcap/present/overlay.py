@@ -9,6 +9,7 @@ import numpy as np
 from climbcap.body.model import Body
 from climbcap.body.posing import interpolate_poses
 from climbcap.body.skeleton import LIMBS
+from climbcap.camera import Camera
 from climbcap.errors import InputError
 from climbcap.geometry import unit
 from climbcap.io.atomic import staged
@@ -25,6 +26,7 @@ from climbcap.take import Frames
 from climbcap.timeline import covered, distance_to, interpolate, period
 
 _LONGEST_SIDE = 1280
+_SIDE_VIEW_HEIGHT = 720
 _OPACITY = 0.7
 _TRUNK, _LEFT, _RIGHT = (0.95, 0.95, 0.95), (1.0, 0.6, 0.15), (0.25, 0.7, 1.0)
 
@@ -34,41 +36,57 @@ def write_overlay(
 ) -> Path:
     """Draw the result in `folder` into a video there, or a picture for a single frame, and return its path."""
     result = load(folder)
+    if result.camera is None:
+        return _side_view_alone(result, folder, progress)
     if take is None and not result.take.exists():
         raise InputError(f"{result.take}: the take is no longer there; give its new place with --take")
     frames = open_take(take or result.take).frames
     if frames is None or (frames.width, frames.height) != (result.camera.width, result.camera.height):
         raise InputError(f"{take or result.take}: does not hold the video that {folder} was captured from")
-    body = body_named(result.motion.body, result.settings.body)
-    if body is None:
-        raise InputError(f"{result.settings.body}: is not the body model that {folder} was captured with")
-    name = OVERLAY_VIDEO_NAME if len(frames.times) > 1 else OVERLAY_IMAGE_NAME
-    pictures = counted(_pictures(result, body, frames, side_view), len(frames.times), "Drawing", progress)
+    return _write(folder, frames.times, _pictures(result, result.camera, frames, side_view), progress)
+
+
+def _side_view_alone(result: Capture, folder: Path, progress: Progress) -> Path:
+    side, times = SideView(result, _SIDE_VIEW_HEIGHT), result.motion.times
+    return _write(folder, times, map(side.picture, _meshes(result, times)), progress)
+
+
+def _write(folder: Path, times: np.ndarray, pictures: Iterator[np.ndarray], progress: Progress) -> Path:
+    name = OVERLAY_VIDEO_NAME if len(times) > 1 else OVERLAY_IMAGE_NAME
     with staged(folder) as scratch:
-        if len(frames.times) > 1:
-            write_video(scratch / name, frames.times, pictures)
+        if len(times) > 1:
+            write_video(scratch / name, times, counted(pictures, len(times), "Drawing", progress))
         else:
             write_image(scratch / name, next(pictures))
     return folder / name
 
 
-def _pictures(result: Capture, body: Body, frames: Frames, side_view: bool) -> Iterator[np.ndarray]:
-    motion = result.motion
-    camera = result.camera.scaled(min(1, _LONGEST_SIDE / max(frames.width, frames.height)))
+def _pictures(result: Capture, camera: Camera, frames: Frames, side_view: bool) -> Iterator[np.ndarray]:
+    camera = camera.scaled(min(1, _LONGEST_SIDE / max(frames.width, frames.height)))
     canvas, light = Canvas(camera), unit(np.array([-0.3, -0.5, -1]) @ camera.axes)
     side = SideView(result, camera.height) if side_view else None
-    times = motion.times[motion.valid]
-    poses = interpolate_poses(times, motion.poses[motion.valid], frames.times)
-    trans = interpolate(times, motion.trans[motion.valid], frames.times)
-    shown = covered(motion.times, motion.valid, frames.times)
-    shown |= distance_to(times, frames.times) <= (0.4 * period(motion.times) or 0.05)
-    colours = _side_colours(body)
-    for index, image in enumerate(frames.read(range(len(frames.times)))):
-        picture, mesh = cv2.resize(image, (camera.width, camera.height), interpolation=cv2.INTER_AREA), None
-        if shown[index]:
-            mesh = Mesh(body.vertices(poses[[index]], trans[[index]], motion.betas)[0], body.faces, colours)
+    for mesh, image in zip(_meshes(result, frames.times), frames.read(range(len(frames.times))), strict=True):
+        picture = cv2.resize(image, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
+        if mesh is not None:
             canvas.draw(picture, mesh, light, opacity=_OPACITY)
         yield picture if side is None else np.hstack([picture, side.picture(mesh)])
+
+
+def _meshes(result: Capture, wanted: np.ndarray) -> Iterator[Mesh | None]:
+    motion, body = result.motion, body_named(result.motion.body, result.settings.body)
+    if body is None:
+        raise InputError(f"{result.settings.body}: is no longer the body model that was captured with")
+    times, colours = motion.times[motion.valid], _side_colours(body)
+    poses = interpolate_poses(times, motion.poses[motion.valid], wanted)
+    trans = interpolate(times, motion.trans[motion.valid], wanted)
+    shown = covered(motion.times, motion.valid, wanted)
+    shown |= distance_to(times, wanted) <= (0.4 * period(motion.times) or 0.05)
+    for pose, place, is_shown in zip(poses, trans, shown, strict=True):
+        yield (
+            Mesh(body.vertices(pose[None], place[None], motion.betas)[0], body.faces, colours)
+            if is_shown
+            else None
+        )
 
 
 def _side_colours(body: Body) -> np.ndarray:

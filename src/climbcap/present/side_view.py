@@ -16,7 +16,7 @@ _PAPER, _RULE, _INK = (38, 41, 48), (66, 70, 80), (150, 155, 165)
 class SideView:
     def __init__(self, result: Capture, height_px: int) -> None:
         joints, up = result.motion.joints[result.motion.valid].reshape(-1, 3), result.motion.up
-        away = unit(reject(joints.mean(0) - result.camera.position, up))
+        away = unit(reject(joints.mean(0) - (result.camera.position if result.camera else 0), up))
         axes = np.array([away, -up, np.cross(away, -up)])
         low, high = (joints @ axes.T).min(0) - _MARGIN, (joints @ axes.T).max(0) + _MARGIN
         width_px = round(0.75 * height_px)

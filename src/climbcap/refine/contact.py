@@ -20,9 +20,11 @@ WALL_SIGMA = 0.12
 """How far a hold may lie from the plane of its neighbours."""
 PLANE_SPREADS = (10.0, 0.7, 0.3, 0.4)
 """The plane's offset, its slopes sideways and upward, and the hands' offset from the feet's."""
+GUESS_SLOPE_BIAS = 0.15
+"""How much more than the true wall the first guess's hands and feet lean away, in simulation."""
 _SHORTEST_REST = 0.15
 _PROBES = 8
-_TOUCHING = 0.12
+_TOUCHING, _TIP_STANDOFF = 0.12, 0.05
 _FLOOR_COSINE = 0.9
 
 
@@ -32,9 +34,10 @@ def resting_limbs(posed: Posed) -> Tensor:
     places = posed.positions[:, RESTING_MARKERS].mean(2).detach().numpy()
     before, after = (interpolate(seen.times, places, seen.times + side * SPEED_SPAN / 2) for side in (-1, 1))
     # Across the line of sight only: depth is what resting is needed to steady.
-    speeds = np.linalg.norm(reject(after - before, unit(places - seen.camera.position)), axis=-1) / SPEED_SPAN
-    # Out of frame, a limb stands still only because nothing moves it.
-    speeds[~seen.camera.contains(seen.landmarks.pixels[:, [limb[2] for limb in LIMB_LANDMARKS]])] = np.inf
+    speeds = np.linalg.norm(reject(after - before, unit(places - seen.viewpoint)), axis=-1) / SPEED_SPAN
+    if seen.camera is not None and not seen.has_lidar:
+        # Out of frame, a limb stands still only because nothing moves it.
+        speeds[~seen.camera.contains(seen.landmarks.pixels[:, [limb[2] for limb in LIMB_LANDMARKS]])] = np.inf
     resting = np.zeros(speeds.shape, bool)
     for limb, speed in enumerate(speeds.T):
         for run in runs(speed < MOVING_SPEED):
@@ -62,7 +65,7 @@ def unmeasured_wall(posed: Posed, resting: Tensor) -> tuple[Tensor, Tensor, Tens
     seen, tips = posed.problem.seen, posed.positions[:, RESTING_MARKERS[:, 1]].detach().numpy()
     on_wall = resting.numpy() & _is_climbing(posed, resting.numpy())[:, None]
     centre = tips[on_wall].mean(0) if on_wall.any() else tips.mean((0, 1))
-    up, away, sideways = frame_from(seen.up, centre - seen.camera.position).T
+    up, away, sideways = frame_from(seen.up, centre - seen.viewpoint).T
     holds = [
         (tips[run, limb].mean(0) - centre, limb)
         for limb in range(len(LIMBS))
@@ -73,12 +76,35 @@ def unmeasured_wall(posed: Posed, resting: Tensor) -> tuple[Tensor, Tensor, Tens
     ).reshape(-1, 4)
     prior = np.diag((WALL_SIGMA / np.array(PLANE_SPREADS)) ** 2)
     depths = np.array([hold @ away for hold, _ in holds])
-    offset, turn, lean, _ = np.linalg.solve(design.T @ design + prior, design.T @ depths)
+    offset, turn, lean, _ = np.linalg.solve(
+        design.T @ design + prior, design.T @ depths + prior[2] * _expected_slope(posed, up, away)
+    )
     return (
         as_tensor(centre + offset * away),
         as_tensor(unit(away - turn * sideways - lean * up)),
         torch.from_numpy(on_wall),
     )
+
+
+def _expected_slope(posed: Posed, up: np.ndarray, away: np.ndarray) -> float:
+    """The wall's slope away from the camera by the first guess, from its feet to its hands."""
+    tips = posed.problem.guessed_joints[:, RESTING_MARKERS[:, 1]].mean(0).numpy()
+    reach = tips[:2].mean(0) - tips[2:].mean(0)
+    return float(reach @ away / max(reach @ up, 0.7)) - GUESS_SLOPE_BIAS
+
+
+def scale_to_wall(joints: np.ndarray, viewpoint: np.ndarray, scene: Scene) -> float | None:
+    """The factor about the viewpoint that brings the hands and feet of (F, 24, 3) joints to the scene, if any does."""
+    scales, tips = (
+        np.linspace(0.6, 1.3, 141),
+        joints[:: len(joints) // 100 + 1, RESTING_MARKERS[:, 1]].reshape(-1, 3),
+    )
+    distances = (
+        scene.nearest(viewpoint + scales[:, None, None] * (tips - viewpoint), 0.3)[0].clip(max=0.3).mean(1)
+    )
+    # The tips lie a little in front of the surface.
+    standoff = 1 - _TIP_STANDOFF / np.linalg.norm(tips - viewpoint, axis=1).mean()
+    return float(scales[distances.argmin()] * standoff) if distances.min() < 0.2 else None
 
 
 def wall_contact(posed: Posed) -> np.ndarray:

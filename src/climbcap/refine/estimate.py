@@ -59,9 +59,16 @@ class Estimate:
 
     @staticmethod
     def from_smpl(poses: np.ndarray, trans: np.ndarray, betas: np.ndarray) -> "Estimate":
-        """Locked angles are dropped."""
+        """Locked angles are dropped, and free ones brought within their ranges."""
         rotvecs = as_tensor(poses)
-        unknowns = torch.cat([as_tensor(trans), torch.zeros(len(poses), 3), rotvecs[:, ANGLE_PLACES]], dim=1)
+        unknowns = torch.cat(
+            [
+                as_tensor(trans),
+                torch.zeros(len(poses), 3),
+                rotvecs[:, ANGLE_PLACES].clamp(ANGLE_LOWEST, ANGLE_HIGHEST),
+            ],
+            dim=1,
+        )
         return Estimate(rotvec_to_matrix(rotvecs[:, :3]), unknowns, as_tensor(betas))
 
     def to_smpl(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

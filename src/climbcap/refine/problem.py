@@ -1,6 +1,6 @@
 """A fit's fixed side, `Problem`, and its moving side, `Posed`: all that the terms look at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from climbcap.geometry import frame_from
 from climbcap.observe.observations import Observations
 from climbcap.refine.estimate import Estimate
 from climbcap.scene import Scene
-from climbcap.settings import Weights
+from climbcap.settings import TermWeights
 from climbcap.timeline import period
 
 LONGEST_GAP = 0.35
@@ -30,10 +30,18 @@ class Problem:
     body: Body
     markers: Markers
     seen: Observations
-    weights: Weights
+    guess: Estimate
+    weights: TermWeights
     height: float | None = None
     """The climber's height, where it is given or assumed."""
     fit_shape: bool = True
+
+    def select(self, rows: np.ndarray | slice) -> "Problem":
+        return replace(self, seen=self.seen.select(rows), guess=self.guess.select(rows))
+
+    @cached_property
+    def guessed_joints(self) -> Tensor:
+        return self.body.pose(self.guess.rotations, self.guess.trans, self.guess.betas).joints
 
     @cached_property
     def points(self) -> Tensor:
@@ -56,10 +64,7 @@ class Problem:
     @cached_property
     def ray_frames(self) -> Tensor:
         """(F, L, 3, 3) rows: each landmark's ray, and two directions across it."""
-        camera = self.seen.camera
-        return as_tensor(frame_from(camera.rays(self.seen.landmarks.pixels), camera.axes[0])).transpose(
-            -1, -2
-        )
+        return as_tensor(frame_from(self.seen.rays, self.seen.up + np.array([1e-3, 2e-3, 0]))).mT
 
     @cached_property
     def visibility(self) -> Tensor:
@@ -73,7 +78,7 @@ class Problem:
     @cached_property
     def velocity_stencil(self) -> Tensor:
         """(F - 1, 2); zero across a gap."""
-        gaps = np.diff(self.seen.times)[:, None]
+        gaps = np.diff(self.seen.times)[:, None].clip(period(self.seen.times) / 4)
         return as_tensor(np.array([-1, 1]) / gaps * (gaps < max(LONGEST_GAP, 1.5 * period(self.seen.times))))
 
     @cached_property

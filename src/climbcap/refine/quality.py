@@ -1,12 +1,13 @@
 """How well a finished fit agrees with what the sensors saw."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 
 from climbcap.body.landmarks import EARS, HIPS, LIMB_LANDMARKS, SHOULDERS
 from climbcap.body.skeleton import JOINT_COUNT, LIMBS, PARENTS, Joint
+from climbcap.camera import Camera
 from climbcap.refine.contact import wall_contact
 from climbcap.refine.estimate import Estimate
 from climbcap.refine.problem import Posed, Problem, pick
@@ -40,6 +41,8 @@ class Quality:
     """(F,) median distance from the points to the skin; NaN without LiDAR."""
     landmark_residual_px: np.ndarray
     """(F,) median over the limbs' joints; NaN without a sighting."""
+    ray_residual: np.ndarray
+    """(F,) the same in metres, at the body."""
 
 
 def assess(problem: Problem, estimate: Estimate) -> Quality:
@@ -48,24 +51,31 @@ def assess(problem: Problem, estimate: Estimate) -> Quality:
     for start in range(0, count, WINDOW):
         # With a margin, so that a rest across the border is seen whole.
         rows = slice(max(start - margin, 0), start + WINDOW + margin)
-        posed = Posed(replace(problem, seen=problem.seen.select(rows)), estimate.select(rows))
+        posed = Posed(problem.select(rows), estimate.select(rows))
         parts.append([values[start - rows.start :][:WINDOW] for values in _assess_window(posed)])
     return Quality(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _assess_window(posed: Posed) -> tuple[np.ndarray, ...]:
     seen = posed.problem.seen
-    places = posed.landmarks.numpy()
-    off_ray = np.cross(places - seen.camera.position, posed.problem.ray_frames[:, :, 0].numpy())
-    agreement = seen.landmarks.visibility * np.exp(-0.5 * (off_ray**2).sum(-1) / _AGREEING_RAY**2)
-    by_camera = _CAMERA_AT_BEST * agreement @ _landmarks_of_joints()
+    absent = np.full(len(seen.times), np.nan)
+    by_camera, pixels, metres = _camera_support(posed, seen.camera) if seen.camera else (0.0, absent, absent)
+    by_lidar, residual = _lidar_support(posed) if seen.has_lidar else (0.0, absent)
+    return wall_contact(posed), np.asarray(1 - (1 - by_camera) * (1 - by_lidar)), residual, pixels, metres
+
+
+def _camera_support(posed: Posed, camera: Camera) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(F, 24) from 0 to 1 by the landmarks that the fit meets, and (F,) median misses in pixels and in metres."""
+    seen, places = posed.problem.seen, posed.landmarks.numpy()
+    off_ray = np.linalg.norm(np.cross(places - camera.position, seen.rays), axis=-1)
+    agreement = seen.landmarks.visibility * np.exp(-0.5 * (off_ray / _AGREEING_RAY) ** 2)
     joints = np.array(LIMB_LANDMARKS)[:, :3].ravel()
-    misses = np.linalg.norm(
-        seen.camera.project(places[:, joints]) - seen.landmarks.pixels[:, joints], axis=-1
+    misses = np.linalg.norm(camera.project(places[:, joints]) - seen.landmarks.pixels[:, joints], axis=-1)
+    pixels, metres = (
+        np.where(seen.landmarks.seen, np.median(each, axis=1), np.nan)
+        for each in (np.nan_to_num(misses, nan=camera.width), off_ray[:, joints])
     )
-    residual_px = np.where(seen.landmarks.seen, np.median(np.nan_to_num(misses, nan=np.inf), axis=1), np.nan)
-    by_lidar, residual = _lidar_support(posed) if seen.has_lidar else (0.0, np.full(len(places), np.nan))
-    return wall_contact(posed), 1 - (1 - by_camera) * (1 - by_lidar), residual, residual_px
+    return _CAMERA_AT_BEST * agreement @ _landmarks_of_joints(), pixels, metres
 
 
 def _lidar_support(posed: Posed) -> tuple[np.ndarray, np.ndarray]:

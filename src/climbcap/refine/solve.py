@@ -19,7 +19,7 @@ DEFAULT_STEPS = {"gauss-newton": 12, "adam": 300}
 WINDOW = 320
 _OVERLAP = 24
 _SHAPE_CLIPS, _SHAPE_CLIP_FRAMES = 8, 12
-FIRST_SLACK = 3.0
+FIRST_SLACK = 2.0
 CONTACT_AT = (0.4, 0.7)
 
 
@@ -39,7 +39,8 @@ def descend(
     return estimate
 
 
-def refine(problem: Problem, start: Estimate, solver: str, steps: int | None, progress: Progress) -> Estimate:
+def refine(problem: Problem, solver: str, steps: int | None, progress: Progress) -> Estimate:
+    start = problem.guess
     count, step_count = len(start.unknowns), steps or DEFAULT_STEPS[solver]
     parts = windows(count)
     total, done = step_count * (len(parts) + (len(parts) > 1)), 0
@@ -51,7 +52,7 @@ def refine(problem: Problem, start: Estimate, solver: str, steps: int | None, pr
 
     def solve(rows: np.ndarray | slice, first: Estimate, fit_shape: bool) -> Estimate:
         part, first = (
-            replace(problem, seen=problem.seen.select(rows), fit_shape=fit_shape),
+            replace(problem.select(rows), fit_shape=fit_shape),
             first.select(rows),
         )
         step = AdamSteps(first, step_count) if solver == "adam" else gauss_newton_step

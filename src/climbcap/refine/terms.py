@@ -6,13 +6,16 @@ A sigma is a standard deviation, and a knee is the number of sigmas at which a r
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+import numpy as np
 import torch
+from scipy.spatial.transform import Rotation
 from torch.nn.functional import normalize
 
-from climbcap.body.landmarks import HIPS, LIMB_LANDMARKS, SHOULDERS, Landmark
+from climbcap.body.landmarks import Landmark
 from climbcap.body.markers import FIRST_LANDMARK, FIRST_SKIN
 from climbcap.body.model import as_tensor
 from climbcap.body.skeleton import LIMBS, Joint
+from climbcap.geometry import frame_from
 from climbcap.refine.contact import RESTING_MARKERS, extremity_heights, unmeasured_wall
 from climbcap.refine.estimate import ANGLE_HIGHEST, ANGLE_LOWEST, ANGLE_SPREAD
 from climbcap.refine.problem import Posed, nearest_among, pick
@@ -28,8 +31,7 @@ UNEXPLAINED, VLR_REACH, VLR_COMPANY, VLR_SIGMA, VLR_POINTS = 0.06, 0.35, 0.12, 0
 # Landmarks.
 RAY_SIGMAS = {"NOSE": 0.07, "EAR": 0.05, "SHOULDER": 0.03, "ELBOW": 0.02, "WRIST": 0.02, "PINKY": 0.05,
               "INDEX": 0.05, "HIP": 0.03, "KNEE": 0.02, "ANKLE": 0.025, "HEEL": 0.04, "TOE": 0.04}  # fmt: skip
-RAY_KNEE = 2.0
-DEPTH_SIGMA, DEPTH_SIGMA_WITH_LIDAR = 0.1, 0.2
+RAY_KNEE, RAYS_ALONE = 1.5, 3.0
 
 # Time, in m/s^2, m/s and rad/s.
 ACCELERATION_SIGMA, ACCELERATION_KNEE, ALONG_TRAVEL = 3.5, 1.5, 2.0
@@ -37,20 +39,21 @@ UNSEEN_SPEED_SIGMA, REST_SPEED_SIGMA, ANGLE_SPEED_SIGMA = 0.5, 0.08, 7.0
 
 # The wall.
 SCENE_SIGMA, SCENE_ALLOWANCE, SCENE_PROBES, SCENE_ROWS = 0.015, 0.005, 100, 12
-TOUCH_SIGMA, PLANE_SIGMA = 0.04, 0.06
+TOUCH_SIGMA, PLANE_SIGMA = 0.04, 0.035
 
 # The body.
+GUESS_SIGMA, GUESS_KNEE, POSTURE_SHARE, SHAPE_SIGMA = 0.07, 2.0, 0.7, 0.7
 LIMIT_SIGMA, HEIGHT_SIGMA, FRAMES_PER_SHAPE_VOTE = 0.03, 0.002, 2
 
 _MOVING = torch.tensor(
     [joint for joint in Joint if joint.name.split("_")[-1] not in ("SPINE1", "SPINE3", "COLLAR")]
 )
-_DEPTH_PAIRS = torch.tensor(
+_GUESSED_BONES = torch.tensor(
     [
-        *([limb[step + 1], limb[step]] for limb in LIMB_LANDMARKS for step in range(3)),
-        *map(list, zip(SHOULDERS, HIPS, strict=True)),
-        SHOULDERS,
-        HIPS,
+        *([limb[step + 1], limb[step]] for limb in LIMBS for step in range(2)),
+        [Joint.NECK, Joint.PELVIS],
+        [Joint.LEFT_SHOULDER, Joint.RIGHT_SHOULDER],
+        [Joint.LEFT_HIP, Joint.RIGHT_HIP],
     ]
 ).T
 
@@ -110,9 +113,7 @@ def sds(posed: Posed) -> Iterator[Rows]:
     if not problem.seen.has_lidar:
         # One camera sees depth only through apparent size, which wavers far more than a body does.
         hips = torch.tensor([Joint.PELVIS, Joint.SPINE3])
-        sight = normalize(
-            posed.positions[1:, hips].detach() - as_tensor(problem.seen.camera.position), dim=-1
-        )
+        sight = normalize(posed.positions[1:, hips].detach() - as_tensor(problem.seen.viewpoint), dim=-1)
         speed = (difference(posed.positions[:, hips], problem.velocity_stencil) * sight).sum(-1, keepdim=True)
         yield MotionRows(
             speed, robust(speed, UNSEEN_SPEED_SIGMA, 3), hips, sight[:, :, None], problem.velocity_stencil
@@ -134,7 +135,9 @@ def scene(posed: Posed) -> Iterator[Rows]:
 def rays(posed: Posed) -> Iterator[Rows]:
     """Each landmark on the body lies on the camera's ray through its pixel."""
     problem = posed.problem
-    sights = posed.landmarks - as_tensor(problem.seen.camera.position)
+    if problem.seen.camera is None:
+        return
+    sights = posed.landmarks - as_tensor(problem.seen.viewpoint)
     along, across = problem.ray_frames.split([1, 2], dim=2)
     depth = (sights[:, :, None] * along).sum(-1, keepdim=True).clamp_min(0.3)
     slopes = (sights[:, :, None] * across).sum(-1, keepdim=True) / depth
@@ -146,24 +149,27 @@ def rays(posed: Posed) -> Iterator[Rows]:
         robust(error.norm(dim=-1, keepdim=True), sigma, RAY_KNEE * posed.slack)
         * problem.visibility[..., None] ** 2
     )
+    # Without LiDAR, the rays are also all that tells the distance.
+    weight = weight * (1.0 if problem.seen.has_lidar else RAYS_ALONE)
     marker = torch.arange(FIRST_LANDMARK, FIRST_SKIN).repeat_interleave(2).expand(len(error), -1)
     yield PointRows(error.flatten(1), weight.expand_as(error).flatten(1), marker, direction.flatten(1, 2))
 
 
-def depths(posed: Posed) -> Iterator[Rows]:
-    """Each bone leans along the line of sight as BlazePose's rough 3D says: the side that rays leave open."""
-    problem, (ends, starts) = posed.problem, _DEPTH_PAIRS
-    guessed = as_tensor(problem.seen.landmarks.relative)
+def guess(posed: Posed) -> Iterator[Rows]:
+    """Each bone points as in the first guess: what the network knows of bodies decides what the sensors leave open."""
+    problem, (ends, starts) = posed.problem, _GUESSED_BONES
     guessed, bones = (
-        guessed[:, ends] - guessed[:, starts],
-        posed.landmarks[:, ends] - posed.landmarks[:, starts],
+        joints[:, ends] - joints[:, starts] for joints in (problem.guessed_joints, posed.positions)
     )
-    sight = problem.ray_frames[:, starts, 0]
-    error = ((bones - normalize(guessed, dim=-1) * bones.detach().norm(dim=-1, keepdim=True)) * sight).sum(-1)
-    sigma = DEPTH_SIGMA_WITH_LIDAR if problem.seen.has_lidar else DEPTH_SIGMA
-    weight = robust(error, sigma, 2 * posed.slack) * problem.visibility[:, starts].sqrt()
-    markers = (_DEPTH_PAIRS + FIRST_LANDMARK)[:, None].expand(-1, len(error), -1)
-    yield PointRows(error, weight, markers[0], sight, base=markers[1])
+    if not problem.seen.has_lidar and posed.resting is not None:
+        # From one camera, the guess's lean is off by much the same throughout; the wall's plane knows better.
+        turn = Rotation.align_vectors(bones.detach().flatten(0, 1).numpy(), guessed.flatten(0, 1).numpy())[0]
+        guessed = guessed @ as_tensor(turn.as_matrix()).T
+    across = as_tensor(frame_from(guessed.numpy(), problem.seen.up + np.array([0.3, 0.2, 0]))).mT[:, :, 1:]
+    error = (bones[:, :, None] * across).sum(-1)
+    weight = robust(error.norm(dim=-1, keepdim=True), GUESS_SIGMA, GUESS_KNEE * posed.slack).expand_as(error)
+    markers = _GUESSED_BONES.repeat_interleave(2, dim=1)[:, None].expand(-1, len(error), -1)
+    yield PointRows(error.flatten(1), weight.flatten(1), markers[0], across.flatten(1, 2), base=markers[1])
 
 
 def contact(posed: Posed) -> Iterator[Rows]:
@@ -202,20 +208,24 @@ def limits(posed: Posed) -> Iterator[Rows]:
 
 
 def posture(posed: Posed) -> Iterator[Rows]:
-    """Angles stay near neutral and change slowly. It decides only what nothing else does, such as twist."""
+    """Angles stay near the first guess and change slowly. It decides only what nothing else does, such as twist."""
     angles, stencil = posed.estimate.angles, posed.problem.velocity_stencil
-    yield AngleRows(angles, 0.6 * ANGLE_SPREAD**-2, torch.ones(len(angles), 1))
+    yield AngleRows(
+        angles - posed.problem.guess.angles, (POSTURE_SHARE * ANGLE_SPREAD) ** -2, torch.ones(len(angles), 1)
+    )
     yield AngleRows(
         difference(angles, stencil), (ANGLE_SPEED_SIGMA * ANGLE_SPREAD.clamp(max=0.6)) ** -2, stencil
     )
 
 
 def shape(posed: Posed) -> Iterator[Rows]:
-    """One likely shape for the take, of the given height."""
+    """One shape for the take, near the first guess and of the given height."""
     problem, betas = posed.problem, posed.estimate.betas
     # Sensors repeat their errors from frame to frame, so the prior must grow with the take to keep its say.
     votes = max(1.0, len(posed.positions) * problem.frame_share / FRAMES_PER_SHAPE_VOTE) / problem.frame_share
-    yield ShapeRows(betas, torch.full_like(betas, votes), torch.eye(len(betas)))
+    yield ShapeRows(
+        betas - problem.guess.betas, torch.full_like(betas, votes / SHAPE_SIGMA**2), torch.eye(len(betas))
+    )
     if problem.height is not None:
         mean, slope = problem.body.stature
         yield ShapeRows(
@@ -226,7 +236,7 @@ def shape(posed: Posed) -> Iterator[Rows]:
 
 
 TERMS: dict[str, Callable[[Posed], Iterator[Rows]]] = {
-    term.__name__: term for term in (lwd, vlr, sds, scene, rays, depths, contact, limits, posture, shape)
+    term.__name__: term for term in (lwd, vlr, sds, scene, rays, guess, contact, limits, posture, shape)
 }
 
 

@@ -47,6 +47,9 @@ def wall_mesh(wall: Wall, route_holds: np.ndarray, rng: np.random.Generator) -> 
     step = len(across)
     faces = np.concatenate([corner + np.array([0, 1, step + 1]), corner + np.array([0, step + 1, step])])
     paint = rng.uniform(0.55, 0.85) + rng.uniform(-0.07, 0.07, 3) + rng.normal(0, 0.012, (len(places), 1))
+    for _ in range(rng.integers(4)):
+        panel = np.sin(places @ rng.normal(0, 0.8, 3) + rng.uniform(0, 6)) > 0.6
+        paint[panel] *= rng.uniform(0.5, 1.1) * rng.uniform(0.8, 1, 3)
     count = int(_HOLDS_PER_SQUARE_METRE * 2 * wall.half_width * wall.length)
     scattered = rng.uniform((-wall.half_width, 0.2), (wall.half_width, wall.length), (count, 2))
     ball = trimesh.creation.icosphere(subdivisions=1)

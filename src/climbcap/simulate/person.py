@@ -6,10 +6,11 @@ import numpy as np
 
 from climbcap.body.model import Body, BodyPoints, as_tensor
 from climbcap.body.posing import interpolate_poses
-from climbcap.body.skeleton import Joint
+from climbcap.body.skeleton import JOINT_COUNT, Joint
 from climbcap.geometry import vertex_normals
+from climbcap.motion import Motion
 from climbcap.raycast import Mesh
-from climbcap.timeline import interpolate
+from climbcap.timeline import interpolate, nearest
 
 _LIGHT_SKIN, _DARK_SKIN = np.array([0.93, 0.75, 0.64]), np.array([0.36, 0.23, 0.16])
 
@@ -27,6 +28,22 @@ class Person:
     def parameters_at(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return interpolate_poses(self.times, self.poses, times), interpolate(self.times, self.trans, times)
 
+    def truth(self, times: np.ndarray, contact: np.ndarray, up: np.ndarray) -> Motion:
+        """`contact` is given at the person's own times."""
+        poses, trans = self.parameters_at(times)
+        return Motion(
+            times=times,
+            joints=self.body.pose_smpl(poses, trans, self.betas).joints.numpy(),
+            poses=poses,
+            trans=trans,
+            betas=self.betas,
+            valid=np.ones(len(times), bool),
+            contact=contact[nearest(self.times, times)],
+            confidence=np.ones((len(times), JOINT_COUNT)),
+            up=up,
+            body=self.body.name,
+        )
+
     def mesh_at(self, time: float) -> Mesh:
         skeleton = self.body.pose_smpl(*self.parameters_at(np.array([time])), self.betas)
         return Mesh(skeleton.skin(self.clothes)[0].contiguous().numpy(), self.body.faces, self.colours)
@@ -37,7 +54,9 @@ def random_shape(body: Body, height: float | None, rng: np.random.Generator) -> 
     return body.with_height(rng.normal(0, 0.8, body.shape_count), height or usual_height)
 
 
-def dress(body: Body, betas: np.ndarray, rng: np.random.Generator) -> tuple[BodyPoints, np.ndarray]:
+def dress(
+    body: Body, betas: np.ndarray, rng: np.random.Generator, looseness: float = 1.0
+) -> tuple[BodyPoints, np.ndarray]:
     """The mesh grown by loose, creased clothes, shoes and hair, and its (V, 3) colours."""
     rest, joints = (points.shaped(as_tensor(betas)).numpy() for points in (body.mesh, body.joints))
     x, y, z = rest.T
@@ -55,6 +74,8 @@ def dress(body: Body, betas: np.ndarray, rng: np.random.Generator) -> tuple[Body
     thickness = np.zeros(len(rest))
     for covered, tones, thickest in garments:
         colours[covered] = rng.uniform(*tones, 3) * (1 + 0.15 * creases[covered, None])
-        thickness[covered] = rng.uniform(0.25, 1) * thickest * (1 + 0.7 * creases[covered])
+        if rng.random() < 0.25:
+            colours[covered & (np.sin(rest @ rng.normal(0, 30, 3)) > 0.3)] = rng.uniform(*tones, 3)
+        thickness[covered] = rng.uniform(0.25, 1) * looseness * thickest * (1 + 0.7 * creases[covered])
     grown = body.mesh.rest + as_tensor(vertex_normals(rest, body.faces) * thickness[:, None])
     return replace(body.mesh, rest=grown), colours.clip(0, 1)

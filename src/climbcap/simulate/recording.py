@@ -14,7 +14,7 @@ from climbcap.io.motion_file import write_motion
 from climbcap.io.pcd import write_pcd
 from climbcap.io.ply import ply_bytes
 from climbcap.io.stamped import visible_entries
-from climbcap.io.take_folder import CALIBRATION_NAME
+from climbcap.io.take_folder import CALIBRATION_NAME, TRUTH_NAME
 from climbcap.io.video import write_video
 from climbcap.motion import Motion
 from climbcap.progress import Progress, counted, silent
@@ -23,7 +23,6 @@ from climbcap.simulate.scenario import Scenario
 from climbcap.simulate.sensors import Film, Lidar
 from climbcap.simulate.stage import set_stage
 
-TRUTH_NAME = "truth.npz"
 _WALL_SCAN_SPACING = 0.025
 
 

@@ -1,6 +1,7 @@
 """What to simulate. Light enough for the command line to import."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from climbcap.errors import InputError
 
@@ -10,6 +11,8 @@ _RANGES = {
     "height": (1.1, 2.1),
     "moves_per_second": (0.1, 8),
     "rest_share": (0, 1),
+    "variety": (0, 1),
+    "motion_start": (0, 1e6),
     "overhang_deg": (-20, 45),
     "distance": (4, 25),
     "tilt_deg": (-10, 30),
@@ -18,6 +21,7 @@ _RANGES = {
     "scan_rate": (2, 60),
     "range_noise": (0, 0.1),
     "dropout": (0, 0.9),
+    "camera_aside": (-6, 6),
     "frame_rate": (2, 240),
     "image_height": (120, 2160),
 }
@@ -37,6 +41,18 @@ class Scenario:
     """Climb sideways instead of up."""
     rest_share: float = 0.0
     """The share of the take that the climber spends hanging still in one place."""
+    variety: float = 0.0
+    """From 0, plain square-on climbing, to 1: any stance, with flags, drop knees, heel hooks, matches and dynos."""
+    layback: bool = False
+    """Climb leaning sideways off the hands, with one foot high. The shipped network never saw this style."""
+    walk_in: bool = False
+    """Begin by walking up to the wall."""
+    fall: bool = False
+    """End by dropping to the floor."""
+    motion: Path | None = None
+    """Act out this BVH or AMASS file in front of the wall, instead of climbing it."""
+    motion_start: float = 0.0
+    """Seconds into that file."""
     belayer: bool = False
     """Add a person on the floor, nearer to the sensors."""
     overhang_deg: float = 10.0
@@ -55,6 +71,8 @@ class Scenario:
     """Standard deviation of each return, in metres."""
     dropout: float = 0.03
     """The share of returns that are missing."""
+    camera_aside: float = 0.0
+    """Metres from the LiDAR to the camera, to its left."""
     frame_rate: float = 30.0
     """Video frames per second."""
     image_height: int = 1080

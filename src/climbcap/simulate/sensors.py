@@ -54,7 +54,7 @@ class Film:
 
 
 def mounted_camera(scenario: Scenario, rng: np.random.Generator) -> Camera:
-    """A camera just under the LiDAR, a little askew, with a barrel lens that covers about the same height."""
+    """A camera under the LiDAR or to its side, a little askew, with a barrel lens that covers about the same height."""
     height = scenario.image_height // 2 * 2
     width = round(height * 8 / 9) * 2
     focal = height / 2 / np.tan(FIELD_OF_VIEW / 2) * rng.uniform(0.95, 1.02)
@@ -63,6 +63,10 @@ def mounted_camera(scenario: Scenario, rng: np.random.Generator) -> Camera:
     world_to_camera = np.eye(4)
     world_to_camera[:3, :3] = Rotation.from_rotvec(rng.normal(0, 0.01, 3)).as_matrix() @ _LIDAR_TO_CAMERA_AXES
     world_to_camera[:3, 3] = rng.normal((0, -0.12, 0), 0.03)
+    aside = np.eye(4)
+    aside[:3, :3] = Rotation.from_euler("z", np.arctan2(scenario.camera_aside, scenario.distance)).as_matrix()
+    aside[:3, 3] = -scenario.camera_aside * aside[:3, 1]
+    world_to_camera = world_to_camera @ aside
     return Camera(
         width, height, K, np.array([rng.uniform(-0.12, -0.02), 0.03, 4e-4, -3e-4, 0]), world_to_camera
     )

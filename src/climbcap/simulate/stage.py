@@ -6,18 +6,16 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from climbcap.body.model import Body, as_tensor
-from climbcap.body.skeleton import JOINT_COUNT
 from climbcap.camera import Camera
 from climbcap.geometry import transform, unit
 from climbcap.motion import Motion
 from climbcap.raycast import Mesh
-from climbcap.simulate.climber import RATE, pose_belayer, pose_climber
+from climbcap.simulate.ground import pose_belayer
 from climbcap.simulate.gym import Wall, hall_mesh, wall_mesh
+from climbcap.simulate.performance import perform
 from climbcap.simulate.person import Person, dress, random_shape
-from climbcap.simulate.route import plan_route
 from climbcap.simulate.scenario import Scenario
 from climbcap.simulate.sensors import FIELD_OF_VIEW, mounted_camera
-from climbcap.timeline import nearest
 
 _RIG_HEIGHT = 1.5
 
@@ -35,50 +33,36 @@ class Stage:
     light: np.ndarray
 
     def truth(self, times: np.ndarray) -> Motion:
-        climber = self.people[0]
-        poses, trans = climber.parameters_at(times)
-        return Motion(
-            times=times,
-            joints=climber.body.pose_smpl(poses, trans, climber.betas).joints.numpy(),
-            poses=poses,
-            trans=trans,
-            betas=climber.betas,
-            valid=np.ones(len(times), bool),
-            contact=self.contact[nearest(climber.times, times)],
-            confidence=np.ones((len(times), JOINT_COUNT)),
-            up=self.up,
-            body=climber.body.name,
-        )
+        return self.people[0].truth(times, self.contact, self.up)
 
 
 def set_stage(scenario: Scenario, body: Body) -> Stage:
     rng = np.random.default_rng(scenario.seed)
-    times = np.arange(int(scenario.seconds * RATE) + 2) / RATE
     betas = random_shape(body, scenario.height, rng)
     height = body.height(betas)
     wall, rig_to_gym, region = _lay_out(scenario, height, rng)
+    climb = perform(scenario, body, betas, wall, region, rng)
     gym_to_rig, rig = np.linalg.inv(rig_to_gym), rig_to_gym[:3, 3]
 
     def person(shape: np.ndarray, poses: np.ndarray, trans: np.ndarray) -> Person:
         pelvis = body.joints.shaped(as_tensor(shape))[0].numpy()
         roots = Rotation.from_matrix(gym_to_rig[:3, :3]) * Rotation.from_rotvec(poses[:, :3])
         moved = np.hstack([roots.as_rotvec(), poses[:, 3:]]), transform(gym_to_rig, trans + pelvis) - pelvis
-        return Person(body, shape, *dress(body, shape, rng), times, *moved)
+        return Person(body, shape, *dress(body, shape, rng), climb.times, *moved)
 
-    route = plan_route(scenario, times, height, region, rng)
-    people = [person(betas, *pose_climber(body, betas, wall, route, rng))]
-    meshes = wall_mesh(wall, route.holds, rng), hall_mesh(wall, rig, rng)
+    people = [person(betas, climb.poses, climb.trans)]
+    meshes = wall_mesh(wall, climb.holds, rng), hall_mesh(wall, rig, rng)
     camera = mounted_camera(scenario, rng)
     light = unit(rng.normal((0, -1, 0.6), 0.25))
     if scenario.belayer:
         shape = random_shape(body, None, rng)
         place = (0.3 * rig + (rng.choice([-1, 1]) * rng.uniform(0.9, 1.4), 0, 0)) * (1, 1, 0)
-        people.append(person(shape, *pose_belayer(body, shape, place, len(times), rng)))
+        people.append(person(shape, *pose_belayer(body, shape, place, len(climb.times), rng)))
     wall_in_rig, hall_in_rig = (
         replace(mesh, vertices=transform(gym_to_rig, mesh.vertices)) for mesh in meshes
     )
     return Stage(
-        wall_in_rig, hall_in_rig, people, route.contact, camera, gym_to_rig[:3, 2], gym_to_rig[:3, :3] @ light
+        wall_in_rig, hall_in_rig, people, climb.contact, camera, gym_to_rig[:3, 2], gym_to_rig[:3, :3] @ light
     )
 
 

@@ -1,0 +1,1 @@
+"""The paper's separate coordinate decoding: from observations to a first guess."""

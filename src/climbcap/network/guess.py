@@ -1,0 +1,115 @@
+"""The network's first guess for a whole take."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+
+from climbcap.body.model import Body, as_tensor
+from climbcap.body.posing import limb_rotations, local_poses
+from climbcap.body.skeleton import HINGE_AXES, LIMBS
+from climbcap.geometry import unit
+from climbcap.io.body_file import default_body
+from climbcap.network.inputs import POINTS, Inputs, encode
+from climbcap.network.model import CLIP_FRAMES, CLIP_RATE_HZ, Network
+from climbcap.network.view import flipped, mirrored_inputs, mirrored_rotations
+from climbcap.observe.observations import Observations
+from climbcap.timeline import period
+
+_CLIPS_AT_ONCE = 48
+_LONGEST_GAP = 0.5
+_AGREEING_TRACE = 2.0  # Of the rotation between two roots: 60 degrees.
+
+
+@torch.no_grad()
+def guess(network: Network, seen: Observations, body: Body, height: float | None) -> tuple[np.ndarray, ...]:
+    """Poses, translations and one shape for `body`. `height` is needed without LiDAR."""
+    opinions = []
+    # Points alone leave most open, so they are asked twice, with another sample of them.
+    for skipped in (0, POINTS) if seen.camera is None else (0,):
+        inputs = encode(replace(seen, points=np.roll(seen.points, skipped, axis=1)), height or 0.0)
+        opinions.append(_decode(network, inputs, _clips(seen.times, 0)))
+        if not inputs.appearance.any():
+            rotations, path, betas = _decode(
+                network, mirrored_inputs(inputs), _clips(seen.times, CLIP_FRAMES // 2)
+            )
+            opinions.append([mirrored_rotations(rotations), flipped(path), betas])
+    rotations, path, betas = _consensus(*map(torch.stack, zip(*opinions, strict=True)))
+    turns = (
+        Rotation.from_matrix(rotations.flatten(0, 1).double().numpy()).as_matrix().reshape(rotations.shape)
+    )
+    own, shape = default_body(), betas.median(0).values.double().numpy()
+    shape = shape if height is None else own.with_height(shape, height)
+    rest = own.joints.shaped(as_tensor(shape)).numpy()
+    mid_hip = path.numpy() + turns[:, 0] @ (rest[1:3].mean(0) - rest[0])
+    if body.name != own.name:
+        # Only what means the same for every body passes over: the bones' directions, the hips and the height.
+        shape = body.with_height(np.zeros(body.shape_count), own.height(shape))
+    new_rest = body.joints.shaped(as_tensor(shape)).numpy()
+    poses = local_poses(_hinged(turns, rest, new_rest))
+    return poses, mid_hip - turns[:, 0] @ (new_rest[1:3].mean(0) - new_rest[0]) - new_rest[0], shape
+
+
+def _consensus(rotations: torch.Tensor, *others: torch.Tensor) -> list[torch.Tensor]:
+    """The mean of the (opinions, F, ...) that face the way most do: half-way between front and back is no pose."""
+    roots = rotations[:, :, 0].flatten(2)
+    agreement = (roots[:, None] * roots).sum(-1)
+    shares = (
+        agreement[agreement.sum(1).argmax(0), :, torch.arange(roots.shape[1])] > _AGREEING_TRACE
+    ).float()
+    shares /= shares.sum(1, keepdim=True)
+    return [torch.einsum("fo,of...->f...", shares, values) for values in (rotations, *others)]
+
+
+def _clips(times: np.ndarray, phase: int) -> np.ndarray:
+    """(clips, CLIP_FRAMES) rows at the rate of training. Every row is in one at least, and none crosses a gap."""
+    stride = max(1, round(1 / (CLIP_RATE_HZ * (period(times) or 1))))
+    breaks = np.flatnonzero(np.diff(times) > max(_LONGEST_GAP, 1.5 * period(times))) + 1
+    clips = []
+    for start, stop in pairwise([0, *breaks, len(times)]):
+        for rows in (np.arange(first, stop, stride) for first in range(start, min(start + stride, stop))):
+            firsts = np.unique(
+                np.arange(-phase, len(rows), CLIP_FRAMES).clip(0, max(len(rows) - CLIP_FRAMES, 0))
+            )
+            clips.append(rows[(firsts[:, None] + np.arange(CLIP_FRAMES)).clip(max=len(rows) - 1)])
+    return np.concatenate(clips)
+
+
+def _decode(network: Network, inputs: Inputs, clips: np.ndarray) -> list[torch.Tensor]:
+    """Each frame's world rotations, pelvis and shape, averaged over the clips that hold it."""
+    count = len(inputs.times)
+    sums = [
+        torch.zeros(count, 24, 3, 3),
+        torch.zeros(count, 3),
+        torch.zeros(count, network.shape_count),
+        torch.zeros(count),
+    ]
+    for rows in torch.from_numpy(clips).split(_CLIPS_AT_ONCE):
+        prediction = network(Inputs(**{name: values[rows] for name, values in vars(inputs).items()}))
+        last = prediction.steps[-1]
+        parts = (
+            prediction.view.axes.mT[:, :, None] @ last.rotations,
+            prediction.path,
+            last.betas,
+            torch.ones(rows.shape),
+        )
+        for total, part in zip(sums, parts, strict=True):
+            total.index_add_(0, rows.flatten(), part.flatten(0, 1))
+    return [total / sums[-1].view(-1, *[1] * (total.ndim - 1)) for total in sums[:-1]]
+
+
+def _hinged(turns: np.ndarray, rest: np.ndarray, new_rest: np.ndarray) -> np.ndarray:
+    """The same limbs on the skeleton `new_rest`, twisted so that knees and elbows bend about their hinges only."""
+    turns = turns.copy()
+    for limb, (root, hinge, end, tip) in enumerate(LIMBS):
+        upper, lower = (
+            unit(turns[:, start] @ (rest[stop] - rest[start]))
+            for start, stop in ((root, hinge), (hinge, end))
+        )
+        bend, predicted = np.cross(upper, lower), turns[:, root] @ HINGE_AXES[limb]
+        axis = bend * ((bend * predicted).sum(-1, keepdims=True) > 0) + 0.05 * predicted
+        turns[:, root], turns[:, hinge] = limb_rotations(limb, new_rest, upper, lower, axis)
+        turns[:, tip] = turns[:, end]
+    return turns

@@ -1,0 +1,1 @@
+"""Training the network, and adapting it to unlabelled takes."""
