@@ -1,6 +1,6 @@
 """Placement error of the network alone and refined, with each set of sensors.
 
-On the fixed simulated test set, which nothing was trained or tuned on, and on any other labelled takes.
+On the fixed simulated test set, which nothing was trained on, and on any other labelled takes.
 """
 
 from dataclasses import replace
