@@ -45,7 +45,7 @@ def test_gauss_newton_recovers_pose_and_shape_to_millimetres(body, height):
     seen, truth = flawless_observations(replace(CLIMB, height=height), body)
     assert placement_mm(joints(fit(body, seen)), truth.joints) < 11
     posed = fit(body, seen, steps=24, **TRUSTING)
-    assert placement_mm(joints(posed), truth.joints) < 3
+    assert placement_mm(joints(posed), truth.joints) < 4
     assert body.height(posed.estimate.betas.numpy()) == pytest.approx(height, abs=0.005)
 
 

@@ -31,13 +31,14 @@ def test_independent_simulated_takes(shared, tmp_path, capsys, name, most_mm, wi
 def test_a_real_walker_in_one_real_scan(shared, tmp_path, body, with_image):
     take = shared / "takes" / "street"
     points = read_cloud(take / "lidar" / "0.000000.bin").points
-    walker = points[((points > (8.2, -2.5, -1.45)) & (points < (9.1, -1.2, 0.4))).all(1)]
+    walker = points[((points > (8.2, -2.5, -1.55)) & (points < (9.1, -1.2, 0.4))).all(1)]
     (tmp_path / "cut" / "lidar").mkdir(parents=True)
     write_pcd(tmp_path / "cut" / "lidar" / "0.pcd", walker[None])
     arguments = [str(take), "--pick", "761,215"] if with_image else [str(tmp_path / "cut")]
     assert main(["capture", *arguments, "-o", str(tmp_path)]) == 0
     motion = climbcap.load(tmp_path).motion
-    assert motion.joints[0, 10, 1] < motion.joints[0, 7, 1], "the walker heads for -y"
+    left = motion.joints[0, 1] - motion.joints[0, 2]
+    assert left[0] > 0.9 * np.linalg.norm(left), "the walker heads for -y"
     mesh = trimesh.Trimesh(body.vertices(motion.poses, motion.trans, motion.betas)[0], body.faces)
     distances = KDTree(trimesh.sample.sample_surface(mesh, 100_000, seed=0)[0]).query(walker)[0]
     assert len(walker) > 300
