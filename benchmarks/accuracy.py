@@ -14,7 +14,7 @@ from climbcap.body.skeleton import PLACEMENT_JOINTS
 from climbcap.io.body_file import default_body
 from climbcap.io.take_folder import open_take
 from climbcap.network.weights import read_network
-from climbcap.observe.observations import Observations
+from climbcap.observations import Observations
 from climbcap.observe.observer import observe
 from climbcap.pipeline import fit_observations
 from climbcap.progress import silent

@@ -2,13 +2,19 @@
 
 import argparse
 import hashlib
+import os
+import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 
 from climbcap.simulate.recording import record
 from climbcap.simulate.scenario import Scenario
+
+COMMAND = str(Path(sys.executable).with_name("climbcap"))
 
 
 def options(description: str | None) -> argparse.ArgumentParser:
@@ -22,6 +28,15 @@ def simulated(scenario: Scenario, scratch: Path) -> Path:
     if not folder.exists():
         record(scenario, folder)
     return folder
+
+
+def timed(command: list[str]) -> tuple[float, float]:
+    """A whole process's seconds, and its peak memory in MB."""
+    started = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        raise SystemExit(f"failed: {' '.join(command)}")
+    return time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def print_row(*cells: object, is_header: bool = False) -> None:

@@ -1,13 +1,9 @@
 """`climbcap capture` as a whole process, against the recording's own length. Run it on two cores."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-from common import options, simulated
+from common import COMMAND, options, simulated, timed
 
 from climbcap.evaluate import evaluate
 from climbcap.io.blazepose_files import model_folder
@@ -17,16 +13,6 @@ TAKES = {
     "small": Scenario(seconds=5, seed=1001, distance=8, belayer=True),
     "yardstick": Scenario(seconds=30, seed=1002, distance=8, belayer=True),
 }
-
-
-def timed_capture(take: Path, out: Path) -> tuple[float, float]:
-    """Seconds and peak memory in MB."""
-    command = [str(Path(sys.executable).with_name("climbcap")), "capture", str(take), "-o", str(out)]
-    started = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        raise SystemExit(f"the capture of {take} failed")
-    return time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def main() -> None:
@@ -40,7 +26,7 @@ def main() -> None:
     for name, scenario in TAKES.items():
         take = simulated(scenario, scratch)
         with tempfile.TemporaryDirectory() as out:
-            seconds, memory = timed_capture(take, Path(out))
+            seconds, memory = timed([COMMAND, "capture", str(take), "-o", out])
             error = evaluate(Path(out) / "motion.npz", take / "truth.npz").values["placement_mm"]
         ratio = seconds / scenario.seconds
         print(

@@ -9,7 +9,7 @@ from climbcap.body.landmarks import HIPS
 from climbcap.body.markers import FIRST_LANDMARK, FIRST_SKIN, place_markers
 from climbcap.body.skeleton import PLACEMENT_JOINTS
 from climbcap.geometry import vertex_normals
-from climbcap.observe.observations import Landmarks, Observations
+from climbcap.observations import Landmarks, Observations
 from climbcap.observe.surroundings import surroundings
 from climbcap.raycast import Mesh
 from climbcap.simulate.scenario import Scenario

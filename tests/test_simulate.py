@@ -43,7 +43,7 @@ def test_a_real_bvh_keeps_its_limbs_directions(shared, body):
     joints = body.pose_smpl(*act_out(path, body, betas, np.array([10.0])), betas).joints[0].numpy()
     for start, stop, ours in (("LeftUpLeg", "LeftLeg", (1, 4)), ("RightForeArm", "RightHand", (19, 21))):
         start, stop = bvh.names.index(start), bvh.names.index(stop)
-        x, y, z = bvh.rotations[1201, start] @ (bvh.rest[stop] - bvh.rest[start])
+        x, y, z = bvh.rotations[1200, start] @ (bvh.rest[stop] - bvh.rest[start])
         bone = joints[ours[1]] - joints[ours[0]]
         np.testing.assert_allclose(
             bone / np.linalg.norm(bone), np.array([x, -z, y]) / np.linalg.norm([x, y, z]), atol=0.02

@@ -11,12 +11,13 @@ from pypcd4 import Encoding, PointCloud
 from climbcap import InputError
 from climbcap.camera import Camera
 from climbcap.io.calibration import read_calibration
-from climbcap.io.clouds import read_cloud, read_wall
+from climbcap.io.clouds import read_cloud
 from climbcap.io.images import write_image
 from climbcap.io.pcd import write_pcd
 from climbcap.io.ply import ply_bytes
 from climbcap.io.take_folder import open_take
 from climbcap.io.video import open_video, write_video
+from climbcap.io.wall_scan import read_wall
 
 POINTS = np.array([[1.5, -2, 3], [np.nan] * 3, [0, 0, 0], [4, 0, 0.25]], np.float32)
 WRITERS = {

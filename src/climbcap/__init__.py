@@ -3,19 +3,34 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from climbcap.body.skeleton import Joint
 from climbcap.errors import InputError
-from climbcap.settings import Pick, Settings, TermWeights
+from climbcap.settings import AnnotateSettings, Pick, Settings, TermWeights
 
 if TYPE_CHECKING:
     from climbcap.io.result_folder import load
+    from climbcap.label.annotation import annotate
+    from climbcap.label.calibration import calibrate
+    from climbcap.label.editing import Edit
     from climbcap.motion import Motion
     from climbcap.pipeline import capture
     from climbcap.result import Capture
 
-__all__ = ["Capture", "InputError", "Motion", "Pick", "Settings", "TermWeights", "capture", "load"]
+__all__ = [
+    "AnnotateSettings", "Capture", "Edit", "InputError", "Joint", "Motion", "Pick", "Settings", "TermWeights",
+    "annotate", "calibrate", "capture", "load",
+]  # fmt: skip
 
 # Imported on first use, so that `climbcap --help` does not wait for torch.
-_HOMES = {"capture": "pipeline", "load": "io.result_folder", "Capture": "result", "Motion": "motion"}
+_HOMES = {
+    "capture": "pipeline",
+    "load": "io.result_folder",
+    "Capture": "result",
+    "Motion": "motion",
+    "annotate": "label.annotation",
+    "calibrate": "label.calibration",
+    "Edit": "label.editing",
+}
 
 
 def __getattr__(name: str) -> Any:

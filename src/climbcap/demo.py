@@ -5,7 +5,7 @@ from pathlib import Path
 
 from climbcap.evaluate import Scores, evaluate
 from climbcap.io.result_folder import MOTION_NAME
-from climbcap.io.take_folder import TRUTH_NAME
+from climbcap.io.truth import TRUTH_NAME
 from climbcap.pipeline import capture
 from climbcap.present.overlay import write_overlay
 from climbcap.progress import Progress

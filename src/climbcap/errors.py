@@ -26,10 +26,19 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 
 
 @contextmanager
-def needs_train_extra() -> Iterator[None]:
+def about(path: Path) -> Iterator[None]:
+    """Name `path` in an `InputError` from code that knows no files."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
         raise InputError(
-            f'this needs {error.name}: in climbcap\'s folder, run pip install ".[train]"'
+            f'this needs {error.name}: in climbcap\'s folder, run pip install ".[{extra}]"'
         ) from error

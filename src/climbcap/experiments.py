@@ -1,4 +1,4 @@
-"""The paper's Tables 3, 4 and 5, on any labelled takes."""
+"""The paper's Tables 2 to 5, on any labelled takes."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -13,16 +13,26 @@ from climbcap.evaluate.baseline import lifted_joints
 from climbcap.evaluate.scores import LABELS, Convention, evaluate
 from climbcap.io.body_file import load_body
 from climbcap.io.motion_file import read_motion_arrays, write_motion
-from climbcap.io.take_folder import TRUTH_NAME, open_take
+from climbcap.io.take_folder import open_take
+from climbcap.io.truth import read_truth, truth_of
+from climbcap.label.annotation import fit_with_suit
 from climbcap.network.weights import read_network
-from climbcap.observe.observations import Observations
+from climbcap.observations import Observations
 from climbcap.observe.observer import observe
 from climbcap.pipeline import fit_observations
 from climbcap.progress import Progress, counted, silent
-from climbcap.settings import Settings, TermWeights
+from climbcap.settings import AnnotateSettings, Settings, TermWeights
+from climbcap.take import Take
 
 _FULL, _NETWORK, _LIFTED = "climbcap", "climbcap, network alone", "Landmarks lifted by depth"
 _VIDEO, _LIDAR, _UNADAPTED = "climbcap, video alone", "climbcap, LiDAR alone", "Without adaptation"
+_SUIT_VARIANTS = {
+    "Without ST and GR": TermWeights(scene=0, gr=0),
+    "With ST": TermWeights(gr=0),
+    "With GR": TermWeights(scene=0),
+    "With ST and GR": TermWeights(),
+}
+_SUIT_METRICS = ("placement_mm", "accel_m_per_s2", "accel_mm_per_frame2", "mpjpe_mm", "pa_mpjpe_mm")
 _ABLATED_TERMS = ("lwd", "sds", "vlr")
 _ABLATION_METRICS = (
     "placement_mm",
@@ -42,6 +52,8 @@ class Study:
     methods: Sequence[Path] = ()
     convention: Convention = "wham"
     body: Path | None = None
+    tables: Sequence[int] = (2, 3, 4, 5)
+    """Table 2 needs takes with a suit."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +67,7 @@ def tables(takes: Sequence[Path], other: Sequence[Path], study: Study, progress:
     if not takes:
         raise InputError("name at least one labelled take")
     for take in (*takes, *other):
-        read_motion_arrays(take / TRUTH_NAME, ["times", "joints"])
+        read_truth(truth_of(take), study.body, ["times", "joints"])
         if absent := [path for method in study.methods if not (path := _result_of(method, take)).is_file()]:
             raise InputError(f"{absent[0]}: no such file; each method needs a result for every take")
     jobs = [(take, True) for take in takes] + [(take, False) for take in other]
@@ -74,24 +86,36 @@ def tables(takes: Sequence[Path], other: Sequence[Path], study: Study, progress:
         _FULL,
     ]
     ablated = [_VIDEO, *(f"Without {term.upper()}" for term in _ABLATED_TERMS), _UNADAPTED, _FULL]
+    scenes = {
+        f"{name} scenes": [each for each in main if each.is_vertical == (name == "vertical")]
+        for name in ("horizontal", "vertical")
+    }
+    layouts = [
+        *(
+            (2, name, group, [_FULL, *_SUIT_VARIANTS], _SUIT_METRICS)
+            for name, group in _with_suits(scenes).items()
+        ),
+        *((3, name, group, compared, tuple(LABELS)) for name, group in scenes.items()),
+        (4, "another data set", elsewhere, compared, tuple(LABELS)),
+        (5, "ablations", main, ablated, _ABLATION_METRICS),
+    ]
     parts = [
-        _table(
-            "Table 3, horizontal scenes",
-            [each for each in main if not each.is_vertical],
-            compared,
-            list(LABELS),
-        ),
-        _table(
-            "Table 3, vertical scenes", [each for each in main if each.is_vertical], compared, list(LABELS)
-        ),
-        _table("Table 4, another data set", elsewhere, compared, list(LABELS)),
-        _table("Table 5, ablations", main, ablated, _ABLATION_METRICS),
+        _table(f"Table {number}, {name}", group, methods, metrics)
+        for number, name, group, methods, metrics in layouts
+        if number in study.tables
     ]
     return "\n\n".join([*filter(None, parts), f"Convention: {study.convention}."])
 
 
+def _with_suits(scenes: dict[str, list[_Scored]]) -> dict[str, list[_Scored]]:
+    return {
+        name: [each for each in group if _SUIT_VARIANTS.keys() <= each.by_method.keys()]
+        for name, group in scenes.items()
+    }
+
+
 def _score(take: Path, study: Study, ablate: bool) -> _Scored:
-    truth = read_motion_arrays(take / TRUTH_NAME, ["times", "joints"])
+    truth = read_truth(truth_of(take), study.body, ["times", "joints"])
     opened = open_take(take)
     seen = observe(opened, Settings(), silent)
     hips = truth["joints"][truth.get("valid", np.ones(len(truth["times"]), bool)).astype(bool), 1:3].mean(1)
@@ -99,17 +123,14 @@ def _score(take: Path, study: Study, ablate: bool) -> _Scored:
     direction = np.linalg.eigh(np.cov(hips.T, bias=True))[1][:, -1]
     with tempfile.TemporaryDirectory() as scratch:
         by_method = {
-            name: evaluate(path, take / TRUTH_NAME, study.convention, study.body).values
-            for name, path in _results(
-                take, opened.times, seen, truth, study, ablate, Path(scratch) / "motion.npz"
-            )
+            name: evaluate(path, truth_of(take), study.convention, study.body).values
+            for name, path in _results(opened, seen, truth, study, ablate, Path(scratch) / "motion.npz")
         }
     return _Scored(len(hips), bool(abs(direction @ seen.up) > np.sqrt(0.5)), by_method)
 
 
 def _results(
-    take: Path,
-    stamps: np.ndarray,
+    take: Take,
     seen: Observations,
     truth: dict[str, np.ndarray],
     study: Study,
@@ -119,7 +140,7 @@ def _results(
     """Each method's name and motion file. Every variant works from the same observations."""
     body, full = load_body(study.body), Settings(weights=study.adapted or study.weights)
     variants = {_FULL: (seen, full), _NETWORK: (seen, replace(full, refine=False))}
-    if seen.has_lidar and seen.camera is not None:
+    if seen.has_lidar and seen.camera is not None and max(study.tables) > 2:
         # Video alone has no scale of its own, so it is told the height where the labels give it.
         height = body.height(truth["betas"]) if "betas" in truth and truth.get("body") == body.name else None
         variants[_VIDEO] = (
@@ -131,25 +152,33 @@ def _results(
             scratch, times=seen.times, joints=lifted_joints(seen), valid=seen.usable & seen.landmarks.seen
         )
         yield _LIFTED, scratch
-    if ablate:
+    if ablate and 5 in study.tables:
         variants |= {
             f"Without {term.upper()}": (seen, replace(full, term=TermWeights(**{term: 0})))
             for term in _ABLATED_TERMS
         }
-    if ablate and study.adapted:
+    if ablate and 5 in study.tables and study.adapted:
         variants[_UNADAPTED] = (seen, replace(full, weights=study.weights))
     for name, (given, settings) in variants.items():
-        write_motion(
-            scratch,
-            fit_observations(stamps, given, read_network(settings.weights), body, settings, silent).motion,
-        )
+        fit = fit_observations(take.times, given, read_network(settings.weights), body, settings, silent)
+        write_motion(scratch, fit.motion)
         yield name, scratch
+        if name == _FULL and ablate and 2 in study.tables and take.read_suit is not None:
+            recording = take.read_suit()
+            for variant, term in _SUIT_VARIANTS.items():
+                write_motion(
+                    scratch,
+                    fit_with_suit(
+                        fit, recording, take.wall, body, None, AnnotateSettings(term=term), silent
+                    ).motion,
+                )
+                yield variant, scratch
     for method in study.methods:
-        yield method.resolve().name, _with_joints(_result_of(method, take), study.body, scratch)
+        yield method.resolve().name, _with_joints(_result_of(method, take.path), study.body, scratch)
 
 
 def _result_of(method: Path, take: Path) -> Path:
-    return method / f"{take.resolve().name}.npz"
+    return method / f"{take.resolve().name.removesuffix('.pkl')}.npz"
 
 
 def _with_joints(path: Path, body_path: Path | None, scratch: Path) -> Path:

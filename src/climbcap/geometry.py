@@ -1,6 +1,7 @@
 """Small vector helpers on NumPy arrays, over any leading dimensions."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -18,6 +19,24 @@ def frame_from(x_axis: np.ndarray, y_hint: np.ndarray) -> np.ndarray:
     x = unit(x_axis)
     y = unit(reject(y_hint, x))
     return np.stack([x, y, np.cross(x, y)], axis=-1)
+
+
+def upright(up: np.ndarray) -> np.ndarray:
+    """(3, 3) into a frame with z along `up` and x as near as it can be to the old x (or y, where that is up)."""
+    return frame_from(up, np.eye(3)[int(abs(up[0]) > 0.9)]).T[[1, 2, 0]]
+
+
+def rigid(rotation: np.ndarray, shift: np.ndarray | float = 0.0) -> np.ndarray:
+    """The 4x4 transform that turns and then shifts."""
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = rotation, shift
+    return matrix
+
+
+def fit_rigid(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The 4x4 transform that best takes (N, 3) `source` points to `target`."""
+    rotation = Rotation.align_vectors(target - target.mean(0), source - source.mean(0))[0].as_matrix()
+    return rigid(rotation, target.mean(0) - rotation @ source.mean(0))
 
 
 def segment_distances(points: np.ndarray, segments: np.ndarray) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Capture: take -> observations -> first guess -> refined motion."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -12,28 +13,32 @@ from threadpoolctl import threadpool_limits
 from climbcap.body.markers import place_markers
 from climbcap.body.model import Body
 from climbcap.body.posing import interpolate_poses
-from climbcap.errors import InputError
+from climbcap.errors import InputError, about
 from climbcap.io.body_file import load_body
-from climbcap.io.result_folder import check_destination, save
+from climbcap.io.keyframe_file import read_keyframes
+from climbcap.io.result_folder import KEYFRAMES_NAME, check_destination, save
 from climbcap.io.take_folder import open_take
-from climbcap.motion import Motion
+from climbcap.motion import Motion, posed_motion
 from climbcap.network.guess import guess
 from climbcap.network.model import Network
 from climbcap.network.weights import read_network
-from climbcap.observe.observations import Observations
+from climbcap.observations import Observations
 from climbcap.observe.observer import observe
 from climbcap.progress import Progress, silent
 from climbcap.refine.contact import scale_to_wall
 from climbcap.refine.estimate import Estimate
 from climbcap.refine.problem import Problem
 from climbcap.refine.quality import Quality, assess
+from climbcap.refine.repair import repaired
 from climbcap.refine.solve import refine
-from climbcap.result import Capture, Summary
+from climbcap.result import Capture, SuitSummary, Summary
 from climbcap.settings import Settings
+from climbcap.take import Take
 from climbcap.timeline import interpolate, nearest, period
 
 USUAL_HEIGHT = 1.72
-_LOOSE_RAYS, _NO_BODY_MM = 0.04, 35
+_LOOSE_RAYS, _NO_BODY = 0.04, 0.035
+SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
 def capture(
@@ -49,22 +54,9 @@ def capture(
     `options` are the fields of `Settings`, such as `height=1.8` or `pick=(761, 215)`.
     Raises `InputError` where the take cannot be used.
     """
-    settings, started = Settings(**options), time.perf_counter()
-    if out is not None:
-        check_destination(Path(out), overwrite)
-    # NumPy's matrices here are small, and its idle threads would spin against torch's and LiteRT's.
-    with threadpool_limits(1, user_api="blas"):
-        fit = fit_take(Path(take), settings, progress)
-    summary = _summary(fit, time.perf_counter() - started)
-    if (summary.point_residual_mm or 0) > _NO_BODY_MM and settings.refine and fit.seen.camera is None:
-        raise InputError(f"{take}: no person found: what moves in the scans does not have a person's shape")
-    paths = {name: path.resolve() for name in ("body", "weights") if (path := getattr(settings, name))}
-    result = Capture(
-        fit.motion, summary, Path(take).resolve(), replace(settings, **paths), fit.seen.camera, fit.seen.scene
+    return run(
+        fit_take, Path(take), None if out is None else Path(out), overwrite, Settings(**options), progress
     )
-    if out is not None:
-        save(result, Path(out))
-    return result
 
 
 @dataclass(frozen=True)
@@ -74,17 +66,51 @@ class Fit:
     """On every row; `quality` is of the usable ones."""
     quality: Quality
     height: float
+    estimate: Estimate
+    """Of the usable rows."""
+    suit: SuitSummary | None = None
 
 
-def fit_take(path: Path, settings: Settings, progress: Progress) -> Fit:
+def run(
+    method: Callable[[Take, SettingsT, Progress], Fit],
+    take: Path,
+    out: Path | None,
+    overwrite: bool,
+    settings: SettingsT,
+    progress: Progress,
+) -> Capture:
+    """Fit the take, apply the key frames that `out` holds from before, and save."""
+    started = time.perf_counter()
+    if out is not None:
+        check_destination(out, overwrite)
+    # NumPy's matrices here are small, and its idle threads would spin against torch's and LiteRT's.
+    with threadpool_limits(1, user_api="blas"):
+        fit = method(open_take(take, progress), settings, progress)
+    result = Capture(
+        fit.motion, _summary(fit, time.perf_counter() - started), take.resolve(), settings, fit.seen
+    )
+    if out is None:
+        return result
+    keys = read_keyframes(out / KEYFRAMES_NAME)
+    with about(out / KEYFRAMES_NAME):
+        result = replace(result, motion=repaired(result, keys))
+    save(result, out, fit.motion if keys else None)
+    return result
+
+
+def fit_take(take: Take, settings: Settings, progress: Progress) -> Fit:
     network, body = read_network(settings.weights), load_body(settings.body)
-    take = open_take(path)
     seen = observe(take, settings, progress)
     if not seen.usable.any():
         raise InputError(
-            f"{path}: no person found: what moves in the scans has too few points to show a pose"
+            f"{take.path}: no person found: what moves in the scans has too few points to show a pose"
         )
-    return fit_observations(take.times, seen, network, body, settings, progress)
+    fit = fit_observations(take.times, seen, network, body, settings, progress)
+    if seen.camera is None and settings.refine and np.median(fit.quality.point_residual) > _NO_BODY:
+        raise InputError(
+            f"{take.path}: no person found: what moves in the scans does not have a person's shape"
+        )
+    return fit
 
 
 def fit_observations(
@@ -103,9 +129,13 @@ def fit_observations(
     problem = Problem(body, place_markers(body), seen.select(seen.usable), estimate, settings.term, height)
     if settings.refine:
         estimate = refine(problem, settings.solver, settings.steps, progress)
+    return finished(stamps, seen, problem, estimate)
+
+
+def finished(stamps: np.ndarray, seen: Observations, problem: Problem, estimate: Estimate) -> Fit:
     quality = assess(problem, estimate)
-    motion = _motion_at(stamps, seen, body, estimate, quality)
-    return Fit(motion, seen, quality, body.height(motion.betas))
+    motion = _motion_at(stamps, seen, problem.body, estimate, quality)
+    return Fit(motion, seen, quality, problem.body.height(motion.betas), estimate)
 
 
 def _placed_without_lidar(
@@ -141,13 +171,14 @@ def _summary(fit: Fit, seconds: float) -> Summary:
         frames=len(motion.times),
         tracked=int(motion.valid.sum()),
         points_per_frame=float(np.median(seen.point_counts[seen.usable])) if seen.has_lidar else None,
-        point_residual_mm=1000 * float(np.median(quality.point_residual)) if seen.has_lidar else None,
+        point_residual_mm=1000 * float(np.nanmedian(quality.point_residual)) if seen.has_lidar else None,
         landmark_residual_px=float(np.nanmedian(quality.landmark_residual_px)) if is_sighted else None,
         height=fit.height,
         recording_seconds=float(np.ptp(motion.times)) + period(motion.times),
         capture_seconds=seconds,
         assumptions=seen.assumptions,
         warnings=tuple(warnings),
+        suit=fit.suit,
     )
 
 
@@ -160,15 +191,8 @@ def _motion_at(
     poses, trans = interpolate_poses(fitted, poses, stamps), interpolate(fitted, trans, stamps)
     valid = seen.usable if seen.has_lidar else seen.usable[nearest(seen.times, stamps)]
     source = nearest(fitted, stamps)
-    return Motion(
-        times=stamps,
-        joints=body.pose_smpl(poses, trans, betas).joints.double().numpy(),
-        poses=poses,
-        trans=trans,
-        betas=betas,
-        valid=valid,
+    return replace(
+        posed_motion(body, stamps, poses, trans, betas, seen.up, valid),
         contact=quality.contact[source] & valid[:, None],
         confidence=quality.confidence[source] * valid[:, None],
-        up=seen.up,
-        body=body.name,
     )

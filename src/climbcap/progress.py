@@ -19,3 +19,7 @@ def counted(items: Iterable[T], total: int, stage: str, progress: Progress) -> I
         progress(stage, done, total)
         yield item
     progress(stage, total, total)
+
+
+def renamed(progress: Progress, stage: str) -> Progress:
+    return lambda _, done, total: progress(stage, done, total)

@@ -30,6 +30,10 @@ class TermWeights:
     """Joints change speed and direction smoothly."""
     vlr: float = 1.0
     """Unexplained points draw the nearest visible limb end."""
+    gr: float = 1.0
+    """With a suit, in place of lwd and vlr: points and skin meet, within a threshold for torso and for limbs."""
+    suit: float = 1.0
+    """Bones turn as the suit's segments do, and the pelvis moves as its does."""
     scene: float = 1.0
     """The body stays out of the wall and the floor."""
     rays: float = 1.0
@@ -49,6 +53,9 @@ class TermWeights:
         for name, weight in vars(self).items():
             if not 0 <= weight < math.inf:
                 raise InputError(f"the weight of {name} must be zero or more, not {weight}")
+
+
+NO_TERMS = TermWeights(**dict.fromkeys(vars(TermWeights()), 0.0))
 
 
 @dataclass(frozen=True)
@@ -75,9 +82,9 @@ class Settings:
         # Python callers pass a pick as a tuple, and a path as text.
         if isinstance(self.pick, tuple | list):
             object.__setattr__(self, "pick", Pick(*map(float, self.pick)))
-        for name in ("body", "weights"):
-            if getattr(self, name) is not None:
-                object.__setattr__(self, name, Path(getattr(self, name)))
+        for name in ("body", "weights", "body_scan"):
+            if getattr(self, name, None) is not None:
+                object.__setattr__(self, name, Path(getattr(self, name)).resolve())
         if self.solver not in get_args(Solver):
             raise InputError(f"the solver must be {' or '.join(get_args(Solver))}, not {self.solver!r}")
         if self.height is not None and not _SHORTEST <= self.height <= _TALLEST:
@@ -86,3 +93,18 @@ class Settings:
             )
         if self.steps is not None and self.steps < 1:
             raise InputError(f"the solver needs at least one step, not {self.steps}")
+
+
+@dataclass(frozen=True)
+class AnnotateSettings(Settings):
+    anchor: tuple[tuple[float, int], ...] = ()
+    """Seconds on the take's clock and the suit's frame number, from 0, of one moment; several pairs may follow.
+    By default the clocks are matched by the motion."""
+    body_scan: Path | None = None
+    """A scan of the climber, standing and cut from the floor, to take the shape from."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "anchor", tuple(map(tuple, self.anchor)))
+        if not self.refine:
+            raise InputError("annotation is a refinement: for the first guess alone, use capture --no-refine")

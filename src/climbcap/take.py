@@ -1,12 +1,14 @@
 """One recording. Scans and frames stay on disk until they are asked for."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from climbcap.body.retarget import Recording
 from climbcap.camera import Camera
+from climbcap.geometry import transform
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,15 @@ class Cloud:
     """(N,) seconds, where points carry their own: from the scan's stamp, or on the take's clock."""
     normals: np.ndarray | None = None
     """(N, 3), of either sign."""
+    colours: np.ndarray | None = None
+    """(N, 3) RGB bytes."""
+
+    def select(self, rows: np.ndarray | slice) -> "Cloud":
+        return Cloud(**{name: values[rows] for name, values in vars(self).items() if values is not None})
+
+    def moved(self, matrix: np.ndarray) -> "Cloud":
+        normals = None if self.normals is None else self.normals @ matrix[:3, :3].T
+        return replace(self, points=transform(matrix, self.points), normals=normals)
 
 
 @dataclass(frozen=True)
@@ -55,6 +66,7 @@ class Take:
     """The scan of the scene, in the world frame."""
     assumptions: tuple[str, ...] = ()
     """What the files left open, in words for the summary."""
+    read_suit: Callable[[], Recording] | None = None
 
     @property
     def times(self) -> np.ndarray:

@@ -56,3 +56,29 @@ def runs(flags: np.ndarray) -> list[slice]:
     """The stretches over which `flags` is true."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
     return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
+
+
+def ease(phase: np.ndarray) -> np.ndarray:
+    """From 0 to 1 as `phase` does, starting and ending at rest."""
+    return (1 - np.cos(np.pi * phase.clip(0, 1))) / 2
+
+
+def lag_sums(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The sums of `first[i + lag] * second[i]` along axis 0, for each lag from `1 - len(second)` on."""
+    size = len(first) + len(second) - 1
+    padded = 1 << size.bit_length()
+    sums = np.fft.ifft(np.fft.fft(first, padded, axis=0) * np.fft.fft(second[::-1], padded, axis=0), axis=0)[
+        :size
+    ]
+    return sums if np.iscomplexobj(first) or np.iscomplexobj(second) else sums.real
+
+
+def best_lag(lags: np.ndarray, scores: np.ndarray) -> float:
+    """The peak of scores at even lags, between samples by a parabola."""
+    best = int(scores.argmax())
+    if not 0 < best < len(lags) - 1:
+        return float(lags[best])
+    before, peak, after = scores[best - 1 : best + 2]
+    return float(
+        lags[best] + (lags[1] - lags[0]) * (after - before) / max(4 * peak - 2 * (before + after), 1e-12)
+    )

@@ -47,14 +47,16 @@ class Markers:
         return torch.isin(self.skin_parts, torch.tensor(parts)).nonzero()[:, 0]
 
 
-def place_markers(body: Body) -> Markers:
+def place_markers(body: Body, whole_mesh: bool = False) -> Markers:
+    """With `whole_mesh`, every other vertex follows the skin's sample."""
     rest = body.mesh.rest.numpy()
     skin = _spread(rest, SKIN_COUNT)
-    groups = [body.joints, _landmarks(body), body.mesh.select(torch.from_numpy(skin))]
+    vertices = np.append(skin, np.setdiff1d(np.arange(len(rest)), skin)) if whole_mesh else skin
+    groups = [body.joints, _landmarks(body), body.mesh.select(torch.from_numpy(vertices))]
     pose_dirs = None
     if body.mesh.pose_dirs is not None:
         pose_dirs = torch.cat(
-            [torch.zeros(FIRST_SKIN, *body.mesh.pose_dirs.shape[1:]), body.mesh.pose_dirs[skin]]
+            [torch.zeros(FIRST_SKIN, *body.mesh.pose_dirs.shape[1:]), body.mesh.pose_dirs[vertices]]
         )
     points = BodyPoints(
         torch.cat([group.rest for group in groups]),
@@ -62,7 +64,9 @@ def place_markers(body: Body) -> Markers:
         torch.cat([group.weights for group in groups]),
         pose_dirs,
     )
-    return Markers(points, as_tensor(vertex_normals(rest, body.faces)[skin]), groups[2].weights.argmax(1))
+    return Markers(
+        points, as_tensor(vertex_normals(rest, body.faces)[skin]), body.mesh.weights[skin].argmax(1)
+    )
 
 
 def _spread(vertices: np.ndarray, count: int) -> np.ndarray:

@@ -30,7 +30,7 @@ class BodyPoints:
     def shaped(self, betas: Tensor) -> Tensor:
         return self.rest + self.shape_dirs @ betas
 
-    def select(self, indices: Tensor) -> "BodyPoints":
+    def select(self, indices: Tensor | np.ndarray) -> "BodyPoints":
         pose_dirs = None if self.pose_dirs is None else self.pose_dirs[indices]
         return BodyPoints(self.rest[indices], self.shape_dirs[indices], self.weights[indices], pose_dirs)
 
@@ -87,6 +87,10 @@ class Body:
     @property
     def shape_count(self) -> int:
         return self.mesh.shape_dirs.shape[-1]
+
+    def rest_joints(self, betas: np.ndarray) -> np.ndarray:
+        """(24, 3) in the T-pose."""
+        return self.joints.shaped(as_tensor(betas)).double().numpy()
 
     def pose(self, rotations: Tensor, trans: Tensor, betas: Tensor) -> Skeleton:
         """Forward kinematics from (F, 24, 3, 3) local rotations. The root turns about the rest pelvis."""

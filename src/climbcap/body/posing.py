@@ -20,6 +20,21 @@ def limb_rotations(
     )
 
 
+def hinged(turns: np.ndarray, rest: np.ndarray, new_rest: np.ndarray) -> np.ndarray:
+    """The same limbs on the skeleton `new_rest`, twisted so that knees and elbows bend about their hinges only."""
+    turns = turns.copy()
+    for limb, (root, hinge, end, tip) in enumerate(LIMBS):
+        upper, lower = (
+            unit(turns[:, start] @ (rest[stop] - rest[start]))
+            for start, stop in ((root, hinge), (hinge, end))
+        )
+        bend, predicted = np.cross(upper, lower), turns[:, root] @ HINGE_AXES[limb]
+        axis = bend * ((bend * predicted).sum(-1, keepdims=True) > 0) + 0.05 * predicted
+        turns[:, root], turns[:, hinge] = limb_rotations(limb, new_rest, upper, lower, axis)
+        turns[:, tip] = turns[:, end]
+    return turns
+
+
 def shortest_turn(source: np.ndarray, target: np.ndarray) -> Rotation:
     """The least rotations that take (..., 3) `source` directions to `target` directions."""
     halfway = unit(unit(source) + unit(target) + 1e-9)

@@ -5,19 +5,15 @@ import sys
 import tyro
 from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
 
-from climbcap.cli import commands
+from climbcap.cli import capturing, labelling, learning, presenting
 from climbcap.errors import InputError
 from climbcap.settings import Pick
 
 _COMMANDS = (
-    commands.capture,
-    commands.overlay,
-    commands.evaluate,
-    commands.simulate,
-    commands.train,
-    commands.adapt,
-    commands.experiments,
-    commands.demo,
+    *(capturing.capture, presenting.overlay, presenting.export),
+    *(labelling.calibrate, labelling.annotate, labelling.review, labelling.repair),
+    *(capturing.evaluate, capturing.simulate, capturing.demo),
+    *(learning.train, learning.adapt, learning.experiments),
 )
 _INTERRUPTED = 130
 _registry = ConstructorRegistry()

@@ -4,7 +4,7 @@ import numpy as np
 
 from climbcap.body.landmarks import EARS, HIPS, LIMB_LANDMARKS, SHOULDERS
 from climbcap.body.skeleton import JOINT_COUNT, LIMBS, Joint
-from climbcap.observe.observations import Observations
+from climbcap.observations import Observations
 
 _SKIN_TO_JOINT = 0.05
 # Each trunk joint's share of the way from the hips to the shoulders.

@@ -11,7 +11,7 @@ from climbcap.body.posing import interpolate_poses
 from climbcap.body.skeleton import PLACEMENT_JOINTS
 from climbcap.errors import InputError
 from climbcap.evaluate import metrics
-from climbcap.io.motion_file import read_motion_arrays
+from climbcap.io.truth import read_truth
 from climbcap.timeline import covered, interpolate, period
 
 Convention = Literal["wham", "lidarcap"]
@@ -69,7 +69,7 @@ def evaluate(
     body: Path | None = None,
 ) -> Scores:
     """Score a motion file at the truth's times. `body` is the SMPL file that either may name."""
-    ours, theirs = (read_motion_arrays(Path(path), ["times", "joints"]) for path in (motion, truth))
+    ours, theirs = (read_truth(Path(path), body, ["times", "joints"]) for path in (motion, truth))
     ours_valid, theirs_valid = _valid(ours), _valid(theirs)
     rows = np.flatnonzero(theirs_valid & covered(ours["times"], ours_valid, theirs["times"]))
     if not len(rows):

@@ -11,6 +11,7 @@ from climbcap.body.model import Body, BodyPoints, as_tensor
 from climbcap.body.skeleton import JOINT_COUNT, PARENTS
 from climbcap.errors import InputError, reading
 from climbcap.io.safe_pickle import read_pickle
+from climbcap.result import Capture
 
 DEFAULT_BODY = "anny-1"
 _DEFAULT_PATH = Path(__file__).parents[1] / "body" / "anny.npz"
@@ -37,6 +38,12 @@ def body_named(name: str, path: Path | None) -> Body | None:
     """The body that a motion names: the default one, or the SMPL file at `path` if it is that."""
     body = load_body(None if name == DEFAULT_BODY else path)
     return body if body.name == name else None
+
+
+def body_of(result: Capture) -> Body:
+    if (body := body_named(result.motion.body, result.settings.body)) is None:
+        raise InputError(f"{result.settings.body}: is no longer the body model that was captured with")
+    return body
 
 
 def _read_arrays(path: Path) -> dict[str, np.ndarray]:

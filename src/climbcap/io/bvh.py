@@ -1,29 +1,16 @@
 """Biovision hierarchy files."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from climbcap.body.retarget import Recording
 from climbcap.errors import InputError, reading
 
 
-@dataclass(frozen=True)
-class Bvh:
-    """In the file's own axes and unit of length."""
-
-    names: list[str]
-    rest: np.ndarray
-    """(J, 3) joint positions with every rotation at zero."""
-    times: np.ndarray
-    rotations: np.ndarray
-    """(F, J, 3, 3) in the world."""
-    root: np.ndarray
-    """(F, 3)"""
-
-
-def read_bvh(path: Path) -> Bvh:
+def read_bvh(path: Path) -> Recording:
+    """The first of several frames is left out: exporters put a T-pose there."""
     with reading(path, "BVH file"):
         header, found, motion = path.read_text(encoding="utf-8-sig", errors="replace").partition("MOTION")
         if not found:
@@ -49,7 +36,12 @@ def read_bvh(path: Path) -> Bvh:
             rotations[:, joint] = rotations[:, parent] @ local if joint else local
             rest[joint] = rest[parent] + offsets[joint] if joint else 0
         root = columns[0][:, [channels[0].index(f"{axis}POSITION") for axis in "XYZ"]]
-    return Bvh(names, rest, step * np.arange(count), rotations, root)
+        if not np.isfinite(values).all():
+            raise InputError(f"{path}: holds a value that is not a finite number")
+    # 0.004167 stands for 240 Hz, and would run 50 ms slow in ten minutes.
+    step = 1 / round(1 / step) if abs(step * round(1 / step) - 1) < 2e-4 else step
+    kept = np.arange(min(1, count - 1), count)
+    return Recording(path, names, parents, rest, kept, step * kept, rotations[kept], root[kept])
 
 
 def _hierarchy(words: list[str]) -> tuple[list[str], list[int], list[np.ndarray], list[list[str]]]:

@@ -11,6 +11,7 @@ from climbcap.camera import Camera
 from climbcap.errors import InputError, reading
 from climbcap.geometry import unit
 
+CALIBRATION_NAME = "calibration.json"
 _DISTORTION_LENGTHS = (4, 5, 8, 12, 14)
 _FARTHEST_ORIGIN = 500
 
@@ -32,11 +33,15 @@ class Calibration:
 
 
 def read_calibration(path: Path) -> Calibration:
+    return parse_calibration(read_calibration_keys(path), path)
+
+
+def read_calibration_keys(path: Path) -> dict[str, Any]:
     with reading(path, "JSON file"):
         content = json.loads(path.read_bytes())
     if not isinstance(content, dict):
         raise InputError(f"{path}: must hold one JSON object, with keys such as K and world_to_camera")
-    return parse_calibration(content, path)
+    return content
 
 
 def parse_calibration(content: dict[str, Any], path: Path) -> Calibration:

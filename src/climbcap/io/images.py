@@ -7,17 +7,15 @@ import cv2
 import numpy as np
 
 from climbcap.errors import InputError, reading
-from climbcap.io.stamped import stamped_files
 from climbcap.take import Frames
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 
 # A damaged file gets our one message, not OpenCV's as well.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
-def open_images(folder: Path) -> Frames:
-    times, paths = stamped_files(folder, _SUFFIXES)
+def open_images(folder: Path, times: np.ndarray, paths: list[Path]) -> Frames:
     height, width = _read_image(paths[0]).shape[:2]
 
     def read(indices: Sequence[int]) -> Iterator[np.ndarray]:

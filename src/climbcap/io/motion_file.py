@@ -5,20 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from climbcap.body.skeleton import JOINT_COUNT
 from climbcap.errors import InputError, reading
-from climbcap.motion import Motion
+from climbcap.motion import ROW_SHAPES, Motion
 
 FORMAT_VERSION = 1
-_ROW_SHAPES = {
-    "times": (),
-    "joints": (JOINT_COUNT, 3),
-    "poses": (3 * JOINT_COUNT,),
-    "trans": (3,),
-    "valid": (),
-    "contact": (4,),
-    "confidence": (JOINT_COUNT,),
-}
+MOTION_KEYS = [field.name for field in fields(Motion)]
 
 
 def write_motion(path: Path, motion: Motion) -> None:
@@ -27,9 +18,11 @@ def write_motion(path: Path, motion: Motion) -> None:
 
 
 def read_motion(path: Path) -> Motion:
-    names = [field.name for field in fields(Motion)]
-    arrays = read_motion_arrays(path, required=names)
-    return Motion(**{name: arrays[name] for name in names if name != "body"}, body=str(arrays["body"]))
+    return motion_from(read_motion_arrays(path, MOTION_KEYS))
+
+
+def motion_from(arrays: dict[str, np.ndarray]) -> Motion:
+    return Motion(**{name: arrays[name] for name in MOTION_KEYS if name != "body"}, body=str(arrays["body"]))
 
 
 def read_motion_arrays(path: Path, required: list[str]) -> dict[str, np.ndarray]:
@@ -39,8 +32,8 @@ def read_motion_arrays(path: Path, required: list[str]) -> dict[str, np.ndarray]
             raise InputError(f"{path}: lacks {', '.join(missing)}; it holds {', '.join(content)}")
         if (version := int(content.get("format_version", 1))) > FORMAT_VERSION:
             raise InputError(f"{path}: has format version {version}; upgrade climbcap to read it")
-        arrays = {field.name: content[field.name] for field in fields(Motion) if field.name in content}
-        for key, row in _ROW_SHAPES.items():
+        arrays = {key: content[key] for key in MOTION_KEYS if key in content}
+        for key, row in ROW_SHAPES.items():
             if key in arrays and arrays[key].shape != (shape := (arrays["times"].size, *row)):
                 raise InputError(f"{path}: {key} has shape {arrays[key].shape}, not {shape}")
         if not arrays["times"].size or not (np.diff(arrays["times"]) > 0).all():

@@ -1,6 +1,7 @@
-"""A capture's folder: `motion.npz`, `capture.json` and `scene.ply`."""
+"""A capture's folder. docs/output.md lists its files."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -10,13 +11,18 @@ from climbcap.errors import InputError, reading
 from climbcap.io.atomic import staged
 from climbcap.io.calibration import camera_keys, parse_calibration
 from climbcap.io.clouds import read_cloud
+from climbcap.io.keyframe_file import keyframes_text, read_keyframes
 from climbcap.io.motion_file import FORMAT_VERSION, read_motion, write_motion
+from climbcap.io.observations_file import read_observations, write_observations
 from climbcap.io.ply import ply_bytes
-from climbcap.result import Capture, Summary
+from climbcap.keyframe import KeyFrame
+from climbcap.motion import Motion
+from climbcap.result import Capture, SuitSummary, Summary
 from climbcap.scene import Scene
-from climbcap.settings import Pick, Settings, TermWeights
+from climbcap.settings import AnnotateSettings, Pick, Settings, TermWeights
 
 MOTION_NAME, RECORD_NAME, SCENE_NAME = "motion.npz", "capture.json", "scene.ply"
+OBSERVATIONS_NAME, KEYFRAMES_NAME, UNREPAIRED_NAME = "observations.npz", "keyframes.json", "unrepaired.npz"
 OVERLAY_VIDEO_NAME, OVERLAY_IMAGE_NAME = "overlay.mp4", "overlay.png"
 
 
@@ -24,12 +30,13 @@ def check_destination(folder: Path, overwrite: bool) -> None:
     """Refuse before the work is done, not after."""
     if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
         raise InputError(f"{blocker}: is a file, but the result needs a folder")
-    taken = [name for name in (MOTION_NAME, RECORD_NAME, SCENE_NAME) if (folder / name).exists()]
-    if taken and not overwrite:
+    ours = (MOTION_NAME, RECORD_NAME, SCENE_NAME, OBSERVATIONS_NAME, UNREPAIRED_NAME)
+    if not overwrite and (taken := [name for name in ours if (folder / name).exists()]):
         raise InputError(f"{folder}: already holds {taken[0]}; choose another folder, or pass --overwrite")
+    read_keyframes(folder / KEYFRAMES_NAME)
 
 
-def save(capture: Capture, folder: Path) -> None:
+def save(capture: Capture, folder: Path, unrepaired: Motion | None = None) -> None:
     record = {
         "format_version": FORMAT_VERSION,
         "take": capture.take,
@@ -40,34 +47,57 @@ def save(capture: Capture, folder: Path) -> None:
     replaces = (folder / RECORD_NAME).exists()
     with staged(folder) as scratch:
         write_motion(scratch / MOTION_NAME, capture.motion)
+        write_observations(scratch / OBSERVATIONS_NAME, capture.seen)
         (scratch / RECORD_NAME).write_text(json.dumps(record, indent=2, default=str) + "\n")
         if capture.scene is not None:
-            (scratch / SCENE_NAME).write_bytes(ply_bytes(capture.scene.points, capture.scene.normals))
+            scene = capture.scene
+            (scratch / SCENE_NAME).write_bytes(ply_bytes(scene.points, scene.normals, scene.colours))
+        if unrepaired is not None:
+            write_motion(scratch / UNREPAIRED_NAME, unrepaired)
         if replaces:  # These would pass for the new result's.
-            for name in (SCENE_NAME, OVERLAY_VIDEO_NAME, OVERLAY_IMAGE_NAME):
+            for name in (SCENE_NAME, UNREPAIRED_NAME, OVERLAY_VIDEO_NAME, OVERLAY_IMAGE_NAME):
                 (folder / name).unlink(missing_ok=True)
 
 
 def load(folder: str | PathLike[str]) -> Capture:
-    """Open the folder that `capture` wrote."""
+    """Open the folder that `capture` or `annotate` wrote."""
     folder = Path(folder)
+    if not (folder / RECORD_NAME).exists():
+        raise InputError(f"{folder}: is not a folder that capture or annotate wrote: it has no {RECORD_NAME}")
     motion, path = read_motion(folder / MOTION_NAME), folder / RECORD_NAME
     scene = None
     if (folder / SCENE_NAME).exists() and (cloud := read_cloud(folder / SCENE_NAME)).normals is not None:
-        scene = Scene(cloud.points, cloud.normals)
+        scene = Scene(cloud.points, cloud.normals, cloud.colours)
     with reading(path, "record of a capture"):
         record = json.loads(path.read_bytes())
         settings, summary = record["settings"], record["summary"]
-        nested = {
+        settings |= {
             "pick": settings["pick"] and Pick(**settings["pick"]),
             "term": TermWeights(**settings["term"]),
         }
+        summary |= {key: tuple(summary[key]) for key in ("assumptions", "warnings")}
         keys = parse_calibration(record["camera"] or {}, path)
+        camera = record["camera"] and Camera(**{name: getattr(keys, name) for name in record["camera"]})
         return Capture(
             motion,
-            Summary(**summary | {key: tuple(summary[key]) for key in ("assumptions", "warnings")}),
+            Summary(**summary | {"suit": summary["suit"] and SuitSummary(**summary["suit"])}),
             Path(record["take"]),
-            Settings(**settings | nested),
-            record["camera"] and Camera(**{name: getattr(keys, name) for name in record["camera"]}),
-            scene,
+            (AnnotateSettings if "anchor" in settings else Settings)(**settings),
+            read_observations(folder / OBSERVATIONS_NAME, camera, scene),
         )
+
+
+def load_unrepaired(folder: Path) -> Motion:
+    return read_motion(
+        next(path for name in (UNREPAIRED_NAME, MOTION_NAME) if (path := folder / name).exists())
+    )
+
+
+def save_repair(folder: Path, unrepaired: Motion, repaired: Motion, keys: Sequence[KeyFrame] | None) -> None:
+    """With `keys` of None, the user's file stays as they wrote it."""
+    with staged(folder) as scratch:  # First and alone: it is the only copy once the motion is replaced.
+        write_motion(scratch / UNREPAIRED_NAME, unrepaired)
+    with staged(folder) as scratch:
+        write_motion(scratch / MOTION_NAME, repaired)
+        if keys is not None:
+            (scratch / KEYFRAMES_NAME).write_text(keyframes_text(keys))

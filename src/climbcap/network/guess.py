@@ -7,15 +7,13 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 
-from climbcap.body.model import Body, as_tensor
-from climbcap.body.posing import limb_rotations, local_poses
-from climbcap.body.skeleton import HINGE_AXES, LIMBS
-from climbcap.geometry import unit
+from climbcap.body.model import Body
+from climbcap.body.posing import hinged, local_poses
 from climbcap.io.body_file import default_body
 from climbcap.network.inputs import POINTS, Inputs, encode
 from climbcap.network.model import CLIP_FRAMES, CLIP_RATE_HZ, Network
 from climbcap.network.view import flipped, mirrored_inputs, mirrored_rotations
-from climbcap.observe.observations import Observations
+from climbcap.observations import Observations
 from climbcap.timeline import period
 
 _CLIPS_AT_ONCE = 48
@@ -42,13 +40,13 @@ def guess(network: Network, seen: Observations, body: Body, height: float | None
     )
     own, shape = default_body(), betas.median(0).values.double().numpy()
     shape = shape if height is None else own.with_height(shape, height)
-    rest = own.joints.shaped(as_tensor(shape)).numpy()
+    rest = own.rest_joints(shape)
     mid_hip = path.numpy() + turns[:, 0] @ (rest[1:3].mean(0) - rest[0])
     if body.name != own.name:
         # Only what means the same for every body passes over: the bones' directions, the hips and the height.
         shape = body.with_height(np.zeros(body.shape_count), own.height(shape))
-    new_rest = body.joints.shaped(as_tensor(shape)).numpy()
-    poses = local_poses(_hinged(turns, rest, new_rest))
+    new_rest = body.rest_joints(shape)
+    poses = local_poses(hinged(turns, rest, new_rest))
     return poses, mid_hip - turns[:, 0] @ (new_rest[1:3].mean(0) - new_rest[0]) - new_rest[0], shape
 
 
@@ -98,18 +96,3 @@ def _decode(network: Network, inputs: Inputs, clips: np.ndarray) -> list[torch.T
         for total, part in zip(sums, parts, strict=True):
             total.index_add_(0, rows.flatten(), part.flatten(0, 1))
     return [total / sums[-1].view(-1, *[1] * (total.ndim - 1)) for total in sums[:-1]]
-
-
-def _hinged(turns: np.ndarray, rest: np.ndarray, new_rest: np.ndarray) -> np.ndarray:
-    """The same limbs on the skeleton `new_rest`, twisted so that knees and elbows bend about their hinges only."""
-    turns = turns.copy()
-    for limb, (root, hinge, end, tip) in enumerate(LIMBS):
-        upper, lower = (
-            unit(turns[:, start] @ (rest[stop] - rest[start]))
-            for start, stop in ((root, hinge), (hinge, end))
-        )
-        bend, predicted = np.cross(upper, lower), turns[:, root] @ HINGE_AXES[limb]
-        axis = bend * ((bend * predicted).sum(-1, keepdims=True) > 0) + 0.05 * predicted
-        turns[:, root], turns[:, hinge] = limb_rotations(limb, new_rest, upper, lower, axis)
-        turns[:, tip] = turns[:, end]
-    return turns

@@ -10,7 +10,7 @@ from torch import Tensor
 from climbcap.body.landmarks import HIPS, LIMB_LANDMARKS, SHOULDERS
 from climbcap.body.model import as_tensor
 from climbcap.geometry import reject, unit
-from climbcap.observe.observations import Observations
+from climbcap.observations import Observations
 from climbcap.timeline import interpolate, period
 
 POINTS = 128

@@ -7,8 +7,8 @@ import numpy as np
 from climbcap.body.landmarks import HIPS
 from climbcap.camera import Camera
 from climbcap.geometry import frame_from
+from climbcap.observations import Landmarks
 from climbcap.observe.blazepose import Sighting
-from climbcap.observe.observations import Landmarks
 from climbcap.observe.sides import mend_sides
 from climbcap.timeline import distance_to, interpolate
 

@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 
 from climbcap.camera import Camera
 from climbcap.errors import InputError
-from climbcap.io.take_folder import CALIBRATION_NAME
+from climbcap.io.calibration import CALIBRATION_NAME
+from climbcap.observations import ASSUMED_UP
 from climbcap.observe.background import learn_background
 from climbcap.observe.blazepose import Sighting
 from climbcap.observe.climber_points import choose_climber, is_person, picked_track, resting_body
@@ -93,8 +94,8 @@ def assumed_vertical(camera: Camera | None) -> tuple[np.ndarray, str]:
     if camera is None or -camera.axes[1, 2] > np.cos(np.radians(50)):
         return np.array(
             [0.0, 0, 1]
-        ), f"the vertical: the world's z axis (give up in {CALIBRATION_NAME} to set it)"
-    return -camera.axes[1], f"the vertical: the image's up (give up in {CALIBRATION_NAME} to set it)"
+        ), f"{ASSUMED_UP}: the world's z axis (give up in {CALIBRATION_NAME} to set it)"
+    return -camera.axes[1], f"{ASSUMED_UP}: the image's up (give up in {CALIBRATION_NAME} to set it)"
 
 
 def _vertical(

@@ -9,12 +9,12 @@ from scipy.spatial import KDTree
 from climbcap.camera import Camera
 from climbcap.errors import InputError
 from climbcap.io.blazepose_files import model_folder
-from climbcap.io.take_folder import CALIBRATION_NAME
+from climbcap.io.calibration import CALIBRATION_NAME
+from climbcap.observations import Landmarks, Observations
 from climbcap.observe.blazepose import BlazePose, Crop, Sighting
 from climbcap.observe.follow import Describe, Hint, follow
 from climbcap.observe.landmarks import landmarks_at
 from climbcap.observe.lidar import LidarView, assumed_vertical, look_for_movers, with_sighted_person
-from climbcap.observe.observations import Landmarks, Observations
 from climbcap.observe.surroundings import surroundings
 from climbcap.observe.survey import survey
 from climbcap.observe.tracks import KEPT_POINTS, Patch

@@ -7,7 +7,6 @@ import numpy as np
 from climbcap.geometry import unit
 from climbcap.scene import voxels
 
-_THICKNESS = 0.05
 _TRIALS = 200
 _FLOOR_TILT_LIMIT = np.radians(50)
 _CEILING_TILT_LIMIT = np.radians(35)
@@ -27,7 +26,12 @@ class Plane:
 
 
 def find_planes(
-    points: np.ndarray, viewer: np.ndarray, spacing: float, least_area: float, most: int = 10
+    points: np.ndarray,
+    viewer: np.ndarray,
+    spacing: float,
+    least_area: float,
+    most: int = 10,
+    thickness: float = 0.05,
 ) -> list[Plane]:
     """Planes by RANSAC, largest first. Points are thinned to `spacing`, so that support measures area."""
     rng = np.random.default_rng(0)
@@ -40,16 +44,16 @@ def find_planes(
         around = np.argsort(np.linalg.norm(sample[:_TRIALS, None] - sample[:500], axis=-1), axis=1)
         second, third = (sample[around[np.arange(_TRIALS), rng.integers(5, 40, _TRIALS)]] for _ in range(2))
         normals = unit(np.cross(second - sample[:_TRIALS], third - sample[:_TRIALS]))
-        near = np.abs(sample @ normals.T - (second * normals).sum(1)) < _THICKNESS
+        near = np.abs(sample @ normals.T - (second * normals).sum(1)) < thickness
         best = (near.sum(0) * normals.any(1)).argmax()
         plane = Plane(normals[best], second[best])
         for _ in range(3):
-            on = np.abs(plane.height(left)) < _THICKNESS
+            on = np.abs(plane.height(left)) < thickness
             plane = _fit(left[on], viewer)
         if on.sum() < least:
             break
         planes.append(plane)
-        left = left[np.abs(plane.height(left)) > 2 * _THICKNESS]
+        left = left[np.abs(plane.height(left)) > 2 * thickness]
     return planes
 
 

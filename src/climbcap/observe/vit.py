@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from climbcap.errors import InputError, needs_train_extra
+from climbcap.errors import InputError, needs_extra
 from climbcap.observe.blazepose import Crop, cut_out
 
 MODEL = "facebook/dinov2-small"
@@ -16,7 +16,7 @@ _MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.flo
 
 class Vit:
     def __init__(self) -> None:
-        with needs_train_extra():
+        with needs_extra("train"):
             import transformers
         transformers.logging.disable_progress_bar()
         try:

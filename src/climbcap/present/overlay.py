@@ -10,13 +10,12 @@ from climbcap.body.model import Body
 from climbcap.body.posing import interpolate_poses
 from climbcap.body.skeleton import LIMBS
 from climbcap.camera import Camera
-from climbcap.errors import InputError
 from climbcap.geometry import unit
 from climbcap.io.atomic import staged
-from climbcap.io.body_file import body_named
+from climbcap.io.body_file import body_of
 from climbcap.io.images import write_image
 from climbcap.io.result_folder import OVERLAY_IMAGE_NAME, OVERLAY_VIDEO_NAME, load
-from climbcap.io.take_folder import open_take
+from climbcap.io.take_folder import frames_of
 from climbcap.io.video import write_video
 from climbcap.present.side_view import SideView
 from climbcap.progress import Progress, counted, silent
@@ -36,13 +35,9 @@ def write_overlay(
 ) -> Path:
     """Draw the result in `folder` into a video there, or a picture for a single frame, and return its path."""
     result = load(folder)
-    if result.camera is None:
+    frames = frames_of(result, take)
+    if result.camera is None or frames is None:
         return _side_view_alone(result, folder, progress)
-    if take is None and not result.take.exists():
-        raise InputError(f"{result.take}: the take is no longer there; give its new place with --take")
-    frames = open_take(take or result.take).frames
-    if frames is None or (frames.width, frames.height) != (result.camera.width, result.camera.height):
-        raise InputError(f"{take or result.take}: does not hold the video that {folder} was captured from")
     return _write(folder, frames.times, _pictures(result, result.camera, frames, side_view), progress)
 
 
@@ -73,9 +68,7 @@ def _pictures(result: Capture, camera: Camera, frames: Frames, side_view: bool) 
 
 
 def _meshes(result: Capture, wanted: np.ndarray) -> Iterator[Mesh | None]:
-    motion, body = result.motion, body_named(result.motion.body, result.settings.body)
-    if body is None:
-        raise InputError(f"{result.settings.body}: is no longer the body model that was captured with")
+    motion, body = result.motion, body_of(result)
     times, colours = motion.times[motion.valid], _side_colours(body)
     poses = interpolate_poses(times, motion.poses[motion.valid], wanted)
     trans = interpolate(times, motion.trans[motion.valid], wanted)

@@ -1,6 +1,6 @@
 """The unknowns of a fit, and the joint angles that are among them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from climbcap.body.model import as_tensor
 from climbcap.body.rotations import rotvec_to_matrix
-from climbcap.body.skeleton import JOINT_COUNT, Joint
+from climbcap.body.skeleton import JOINT_COUNT, SEGMENTS, Joint
 
 # Per axis of a joint's rotation vector: lowest, highest, and the usual spread about zero. An axis of
 # None is locked, which makes knees and elbows hinges. Right joints mirror the left.
@@ -47,6 +47,8 @@ ANGLE_PLACES, ANGLE_LOWEST, ANGLE_HIGHEST, ANGLE_SPREAD = map(torch.tensor, zip(
 ROTATION_PLACES = torch.cat([torch.arange(3), ANGLE_PLACES])
 FIRST_ANGLE = 6
 FRAME_UNKNOWNS = FIRST_ANGLE + len(ANGLE_PLACES)
+SUIT_PARTS = [3, 1, 3 * len(SEGMENTS)]
+SUIT_UNKNOWNS = sum(SUIT_PARTS)
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Estimate:
     unknowns: Tensor
     """(F, FRAME_UNKNOWNS) translation, the root's turn from `heading`, and the free angles."""
     betas: Tensor
+    suit_errors: Tensor = field(default_factory=lambda: torch.zeros(0))
+    """(SUIT_UNKNOWNS,) with a suit: the turn of its world, its clock's error, and each segment's mounting."""
 
     @staticmethod
     def from_smpl(poses: np.ndarray, trans: np.ndarray, betas: np.ndarray) -> "Estimate":
@@ -78,7 +82,7 @@ class Estimate:
         return poses, self.trans.double().numpy(), self.betas.double().numpy()
 
     def select(self, rows: np.ndarray | slice) -> "Estimate":
-        return Estimate(self.heading[rows], self.unknowns[rows], self.betas)
+        return replace(self, heading=self.heading[rows], unknowns=self.unknowns[rows])
 
     @property
     def trans(self) -> Tensor:

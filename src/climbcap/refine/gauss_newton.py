@@ -1,4 +1,6 @@
-"""One Gauss-Newton step. Time couples only nearby frames, so the normal matrix is banded, bordered by the shape."""
+"""One Gauss-Newton step. Time couples only nearby frames, so the normal matrix is banded, bordered by
+what holds for the whole take: the shape, and a suit's errors.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -6,13 +8,13 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 import torch
-from scipy.linalg import cho_solve_banded, cholesky_banded
+from scipy.linalg import block_diag, cho_solve_banded, cholesky_banded
 from torch import Tensor
 
 from climbcap.refine.estimate import FIRST_ANGLE, FRAME_UNKNOWNS, Estimate
 from climbcap.refine.jacobians import Jacobians
 from climbcap.refine.problem import Posed
-from climbcap.refine.rows import AngleRows, MotionRows, PointRows, Rows, ShapeRows
+from climbcap.refine.rows import AngleRows, MotionRows, PointRows, Rows, ShapeRows, SuitRows, TurnRows
 from climbcap.refine.terms import all_rows
 
 _LAGS = 3
@@ -22,11 +24,13 @@ _LONGEST_STEP = 0.6
 
 
 def gauss_newton_step(posed: Posed) -> Estimate:
-    frames, shape = NormalEquations(posed, all_rows(posed)).solve()
-    estimate = posed.estimate
-    betas = estimate.betas + shape if len(shape) else estimate.betas
+    frames, shared = NormalEquations(posed, all_rows(posed)).solve()
+    estimate, problem = posed.estimate, posed.problem
     return replace(
-        estimate, unknowns=estimate.unknowns + frames.clamp(-_LONGEST_STEP, _LONGEST_STEP), betas=betas
+        estimate,
+        unknowns=estimate.unknowns + frames.clamp(-_LONGEST_STEP, _LONGEST_STEP),
+        betas=estimate.betas + (shared[: len(estimate.betas)] if problem.fit_shape else 0),
+        suit_errors=estimate.suit_errors + (shared[-len(estimate.suit_errors) :] if problem.fit_suit else 0),
     )
 
 
@@ -39,10 +43,12 @@ class NormalEquations:
         self.blocks = torch.zeros(_LAGS, count, columns, columns)
         """Between each frame and the one `lag` later."""
         self.gradient = torch.zeros(count, columns)
-        point_rows = []
+        errors = len(posed.estimate.suit_errors) * posed.problem.fit_suit
+        self.suit_border = torch.zeros(count, FRAME_UNKNOWNS, errors)
+        self.suit_corner, self.suit_gradient = torch.zeros(errors, errors), torch.zeros(errors)
         for rows in terms:
             if isinstance(rows, PointRows):
-                point_rows.append(rows)
+                self._add_points(rows)
             elif isinstance(rows, MotionRows):
                 self._add_motion(rows)
             elif isinstance(rows, AngleRows):
@@ -51,26 +57,30 @@ class NormalEquations:
                 weighted = rows.slope.T * rows.weight
                 self.blocks[0, 0, FRAME_UNKNOWNS:, FRAME_UNKNOWNS:] += weighted @ rows.slope
                 self.gradient[0, FRAME_UNKNOWNS:] += weighted @ rows.error
-        for rows in point_rows:
-            self._add_points(rows)
+            elif isinstance(rows, TurnRows):
+                self._add_turns(rows)
+            elif isinstance(rows, SuitRows) and errors:
+                self.suit_corner += rows.slope.T * rows.weight @ rows.slope
+                self.suit_gradient += rows.slope.T * rows.weight @ rows.error
 
     def solve(self) -> tuple[Tensor, Tensor]:
-        """The (F, FRAME_UNKNOWNS) step, and the shape's, which is empty where the shape is fixed."""
+        """The (F, FRAME_UNKNOWNS) step, and that of the shape and the suit's errors, where they are fitted."""
         size, blocks = FRAME_UNKNOWNS, self.blocks
         border = blocks[:, :, :size, size:].sum(0)
         for lag in range(1, _LAGS):
             border[lag:] += blocks[lag, :-lag, size:, :size].mT
         corners = blocks[:, :, size:, size:].sum(1, dtype=torch.float64)
         corner = (corners.sum(0) + corners[1:].sum(0).T).numpy() + np.eye(border.shape[-1])
-        sides = torch.cat([self.gradient[:, :size, None], border], dim=-1).flatten(0, 1).double().numpy()
+        corner = block_diag(corner, self.suit_corner.numpy())
+        gradient = torch.cat([self.gradient[:, size:].sum(0), self.suit_gradient]).numpy()
+        columns = torch.cat([self.gradient[:, :size, None], border, self.suit_border], dim=-1)
+        sides = columns.flatten(0, 1).double().numpy()
         factor = cholesky_banded(self._band(), lower=True, overwrite_ab=True, check_finite=False)
         solved = cho_solve_banded((factor, True), sides, check_finite=False)
         reduced = sides[:, 1:].T @ solved
-        shape = np.linalg.solve(
-            corner - reduced[:, 1:], reduced[:, 0] - self.gradient[:, size:].sum(0).numpy()
-        )
-        frames = -solved[:, 0] - solved[:, 1:] @ shape
-        return torch.from_numpy(frames).float().view(-1, size), torch.from_numpy(shape).float()
+        shared = np.linalg.solve(corner - reduced[:, 1:], reduced[:, 0] - gradient)
+        frames = -solved[:, 0] - solved[:, 1:] @ shared
+        return torch.from_numpy(frames).float().view(-1, size), torch.from_numpy(shared).float()
 
     def _band(self) -> np.ndarray:
         """The damped frames' part, in LAPACK's storage: each row of the matrix from its diagonal on."""
@@ -96,6 +106,17 @@ class NormalEquations:
                 jacobian -= self._jacobians.along(frames, rows.base[frames], direction[frames])
             self.blocks[0, frames].baddbmm_(jacobian.mT, jacobian)
             self.gradient[frames] += (error[frames] @ jacobian)[:, 0]
+
+    def _add_turns(self, rows: TurnRows) -> None:
+        jacobian = self._jacobians.about(rows.joint, rows.axis)
+        weighted = (jacobian * rows.weight[..., None]).mT
+        self.blocks[0, :, :FRAME_UNKNOWNS, :FRAME_UNKNOWNS] += weighted @ jacobian
+        self.gradient[:, :FRAME_UNKNOWNS] += (weighted @ rows.error[..., None])[..., 0]
+        if len(self.suit_gradient):
+            self.suit_border += weighted @ rows.slope
+            slope = (rows.slope * rows.weight[..., None]).flatten(0, 1).T
+            self.suit_corner += slope @ rows.slope.flatten(0, 1)
+            self.suit_gradient += slope @ rows.error.flatten()
 
     def _add_motion(self, rows: MotionRows) -> None:
         count, (steps, span) = len(self.gradient), rows.stencil.shape

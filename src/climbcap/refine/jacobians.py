@@ -57,6 +57,10 @@ class Jacobians:
         by_skin = (blended[..., :3, None] * _rows(self._points.shape_dirs, marker)).sum(2)
         return torch.cat([by_pose, blended[..., 3:] + by_skin], dim=-1)
 
+    def about(self, joint: Tensor, axis: Tensor) -> Tensor:
+        """(F, R, FRAME_UNKNOWNS) derivatives of the turns of (R,) joints' bones about (F, R, 3) axes."""
+        return axis @ self._twists[:, :3] * self._reach[joint]
+
     def _bone_shifts(self) -> Tensor:
         """(F, 24, 3, B) how each bone's skinning translation changes with the shape."""
         rotations, rest = self._posed.skeleton.rotations, self._posed.problem.body.joints.shape_dirs

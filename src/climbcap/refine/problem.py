@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from climbcap.body.markers import FIRST_LANDMARK, FIRST_SKIN, Markers
+from climbcap.body.markers import FIRST_LANDMARK, FIRST_SKIN, SKIN_COUNT, Markers
 from climbcap.body.model import Body, Skeleton, as_tensor
 from climbcap.geometry import frame_from
-from climbcap.observe.observations import Observations
+from climbcap.observations import Observations
 from climbcap.refine.estimate import Estimate
 from climbcap.scene import Scene
 from climbcap.settings import TermWeights
@@ -26,6 +26,18 @@ _BEAM_SQUASH = 0.5
 
 
 @dataclass(frozen=True)
+class Anchors:
+    """Places that markers are drawn to, whatever the sensors say."""
+
+    marker: Tensor
+    """(F, R)"""
+    place: Tensor
+    """(F, R, 3)"""
+    stiffness: Tensor
+    """(F, R, C, 3) the directions that count, each over its standard deviation."""
+
+
+@dataclass(frozen=True)
 class Problem:
     body: Body
     markers: Markers
@@ -35,9 +47,22 @@ class Problem:
     height: float | None = None
     """The climber's height, where it is given or assumed."""
     fit_shape: bool = True
+    fit_suit: bool = False
+    anchors: Anchors | None = None
+    needs_skin: bool = False
+    """Even without LiDAR or a scene."""
 
     def select(self, rows: np.ndarray | slice) -> "Problem":
-        return replace(self, seen=self.seen.select(rows), guess=self.guess.select(rows))
+        anchors = self.anchors and Anchors(*(values[rows] for values in vars(self.anchors).values()))
+        return replace(self, seen=self.seen.select(rows), guess=self.guess.select(rows), anchors=anchors)
+
+    @cached_property
+    def suited(self) -> Tensor:
+        return torch.from_numpy(self.seen.suited)
+
+    def beside_suit(self, share: float) -> Tensor:
+        """(F, 1) the share of its weight that a term keeps where a suit measures what it would guess."""
+        return torch.where(self.suited, share, 1.0)[:, None]
 
     @cached_property
     def guessed_joints(self) -> Tensor:
@@ -108,7 +133,7 @@ class Posed:
     def positions(self) -> Tensor:
         """(F, N, 3) of the markers. The skin is left out where no term would look at it."""
         points, seen = self.problem.markers.points, self.problem.seen
-        needs_skin = seen.has_lidar or seen.scene is not None
+        needs_skin = seen.has_lidar or seen.scene is not None or self.problem.needs_skin
         return self.skeleton.skin(points if needs_skin else points.select(torch.arange(FIRST_SKIN)))
 
     @property
@@ -117,14 +142,14 @@ class Posed:
 
     @property
     def skin(self) -> Tensor:
-        return self.positions[:, FIRST_SKIN:]
+        return self.positions[:, FIRST_SKIN:][:, :SKIN_COUNT]
 
     @cached_property
     def normals(self) -> Tensor:
         """(F, S, 3) of the skin."""
         markers = self.problem.markers
         with torch.no_grad():
-            return self.skeleton.turn(markers.skin_normals, markers.points.weights[FIRST_SKIN:])
+            return self.skeleton.turn(markers.skin_normals, markers.points.weights[FIRST_SKIN:][:SKIN_COUNT])
 
     @cached_property
     def faces_lidar(self) -> Tensor:
@@ -138,17 +163,19 @@ class Posed:
             self.problem.points, self.skin.detach(), self.faces_lidar, self.problem.beam_metric
         )
 
-    def against_scene(self, scene: Scene, skin: Tensor) -> tuple[Tensor, Tensor]:
+    def against_scene(self, scene: Scene, skin: Tensor, reach: float = _SCENE_REACH) -> tuple[Tensor, Tensor]:
         """For (K,) skin markers: (F, K) heights over the nearest surface, and its (F, K, 3) normals.
 
         A marker far from any surface, or beside the edge of one, is given the height of the search's reach.
         """
-        places = self.skin[:, skin]
-        distance, index = scene.nearest(places.detach().numpy(), _SCENE_REACH)
+        places = self.positions[:, FIRST_SKIN + skin]
+        distance, index = scene.nearest(places.detach().numpy(), reach)
         normals = as_tensor(scene.normals[index])
         heights = ((places - as_tensor(scene.points[index])) * normals).sum(-1)
-        is_over = as_tensor(distance).square() - heights.detach().square() < 0.1**2
-        return torch.where(is_over, heights, _SCENE_REACH), normals
+        aside = (as_tensor(distance).square() - heights.detach().square()).clamp_min(0).sqrt()
+        # Inside, the nearest surface lies straight above. The flank of a hold can only make it seem so.
+        is_over = aside < torch.where(heights < 0, 0.04 - heights.detach(), 0.1).clamp(max=0.1)
+        return torch.where(is_over, heights, reach), normals
 
 
 def nearest_among(points: Tensor, candidates: Tensor, allowed: Tensor, metric: Tensor) -> Tensor:

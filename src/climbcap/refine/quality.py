@@ -18,6 +18,7 @@ _AGREEING_POINT = 0.06
 _POINTS_TO_SEE_A_PART = 6
 # A camera alone leaves depth open, so it never makes a joint certain.
 _CAMERA_AT_BEST = 0.75
+_SUIT_AT_BEST = 0.5
 
 
 def _landmarks_of_joints() -> np.ndarray:
@@ -61,7 +62,14 @@ def _assess_window(posed: Posed) -> tuple[np.ndarray, ...]:
     absent = np.full(len(seen.times), np.nan)
     by_camera, pixels, metres = _camera_support(posed, seen.camera) if seen.camera else (0.0, absent, absent)
     by_lidar, residual = _lidar_support(posed) if seen.has_lidar else (0.0, absent)
-    return wall_contact(posed), np.asarray(1 - (1 - by_camera) * (1 - by_lidar)), residual, pixels, metres
+    by_suit = np.outer(seen.suited, np.full(JOINT_COUNT, _SUIT_AT_BEST))
+    return (
+        wall_contact(posed),
+        np.asarray(1 - (1 - by_camera) * (1 - by_lidar) * (1 - by_suit)),
+        residual,
+        pixels,
+        metres,
+    )
 
 
 def _camera_support(posed: Posed, camera: Camera) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -57,6 +57,26 @@ class ShapeRows(Rows):
     """(R, B)"""
 
 
+@dataclass(frozen=True)
+class TurnRows(Rows):
+    """(F, R) errors that change as bones turn, and with the suit's errors."""
+
+    joint: Tensor
+    """(R,)"""
+    axis: Tensor
+    """(F, R, 3) the error grows by its product with the bone's turn in the world."""
+    slope: Tensor
+    """(F, R, SUIT_UNKNOWNS)"""
+
+
+@dataclass(frozen=True)
+class SuitRows(Rows):
+    """(R,) errors that are linear in the suit's."""
+
+    slope: Tensor
+    """(R, SUIT_UNKNOWNS)"""
+
+
 def difference(values: Tensor, stencil: Tensor) -> Tensor:
     """(T, ...) sums of consecutive frames of (F, ...) `values`, weighed by the (T, S) `stencil`."""
     count = len(stencil)

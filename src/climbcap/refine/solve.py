@@ -18,20 +18,25 @@ Step = Callable[[Posed], Estimate]
 DEFAULT_STEPS = {"gauss-newton": 12, "adam": 300}
 WINDOW = 320
 _OVERLAP = 24
-_SHAPE_CLIPS, _SHAPE_CLIP_FRAMES = 8, 12
+_SHAPE_CLIPS, _SUIT_CLIPS, _CLIP_FRAMES = 8, 26, 12
 FIRST_SLACK = 2.0
 CONTACT_AT = (0.4, 0.7)
 
 
 @torch.no_grad()
 def descend(
-    problem: Problem, estimate: Estimate, step: Step, steps: int, tick: Callable[[], None]
+    problem: Problem,
+    estimate: Estimate,
+    step: Step,
+    steps: int,
+    tick: Callable[[], None],
+    slack: float = FIRST_SLACK,
 ) -> Estimate:
     """Robust losses tighten over the first half; contacts join once the limbs' speeds can be trusted."""
     resting = None
     for index in range(steps):
-        posed = Posed(problem, estimate, slack=FIRST_SLACK ** max(0, 1 - 2 * index / steps), resting=resting)
-        if index in (round(share * steps) for share in CONTACT_AT):
+        posed = Posed(problem, estimate, slack=slack ** max(0, 1 - 2 * index / steps), resting=resting)
+        if index in (round(share * steps) for share in (CONTACT_AT if slack > 1 else [0])):
             resting = resting_limbs(posed)
             posed = replace(posed, resting=resting)
         estimate = step(posed)
@@ -39,38 +44,46 @@ def descend(
     return estimate
 
 
-def refine(problem: Problem, solver: str, steps: int | None, progress: Progress) -> Estimate:
-    start = problem.guess
+def refine(
+    problem: Problem, solver: str, steps: int | None, progress: Progress, start: Estimate | None = None
+) -> Estimate:
+    """From the problem's guess or, with no slack, from a `start` that is already close."""
+    slack, start = (1.0, start) if start else (FIRST_SLACK, problem.guess)
     count, step_count = len(start.unknowns), steps or DEFAULT_STEPS[solver]
-    parts = windows(count)
-    total, done = step_count * (len(parts) + (len(parts) > 1)), 0
+    parts, has_shared = windows(count), problem.fit_shape or problem.fit_suit
+    total, done = step_count * (len(parts) + (len(parts) > 1 and has_shared)), 0
 
     def tick() -> None:
         nonlocal done
         done += 1
         progress("Refining", done, total)
 
-    def solve(rows: np.ndarray | slice, first: Estimate, fit_shape: bool) -> Estimate:
-        part, first = (
-            replace(problem.select(rows), fit_shape=fit_shape),
-            first.select(rows),
-        )
+    def solve(part: Problem, first: Estimate) -> Estimate:
         step = AdamSteps(first, step_count) if solver == "adam" else gauss_newton_step
-        return descend(part, first, step, step_count, tick)
+        return descend(part, first, step, step_count, tick, slack)
 
     if len(parts) == 1:
-        return solve(parts[0], start, problem.fit_shape)
-    # One shape for the take, from short clips throughout it.
-    clip_starts = np.linspace(0, count - _SHAPE_CLIP_FRAMES, _SHAPE_CLIPS).astype(int)
-    clips = np.unique(clip_starts[:, None] + np.arange(_SHAPE_CLIP_FRAMES))
-    start = replace(start, betas=solve(clips, start, problem.fit_shape).betas)
+        return solve(problem, start)
+    if has_shared:
+        clips = _clips(problem)
+        shared = solve(problem.select(clips), start.select(clips))
+        start = replace(start, betas=shared.betas, suit_errors=shared.suit_errors)
+        problem = replace(problem, fit_shape=False, fit_suit=False)
     unknowns = start.unknowns.clone()
     for rows in parts:
         # Each window starts from the end of the one before, and fades in over the middle of what they share.
-        solved = solve(rows, replace(start, unknowns=unknowns), fit_shape=False).unknowns
+        solved = solve(problem.select(rows), replace(start, unknowns=unknowns).select(rows)).unknowns
         fade = ((torch.arange(len(solved)) / _OVERLAP - 0.25) * 2).clamp(0 if rows.start else 1, 1)
         unknowns[rows] = unknowns[rows].lerp(solved, fade[:, None])
     return replace(start, unknowns=unknowns)
+
+
+def _clips(problem: Problem) -> np.ndarray:
+    """Short clips throughout a long take, from which to fit what holds for all of it."""
+    rows = np.flatnonzero(problem.seen.suited | (not problem.fit_suit))
+    count = _SUIT_CLIPS if problem.fit_suit else _SHAPE_CLIPS
+    starts = np.linspace(0, len(rows) - _CLIP_FRAMES, count).astype(int)
+    return rows[np.unique((starts[:, None] + np.arange(_CLIP_FRAMES)).clip(0, len(rows) - 1))]
 
 
 def windows(count: int) -> list[slice]:

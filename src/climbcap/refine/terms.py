@@ -5,6 +5,7 @@ A sigma is a standard deviation, and a knee is the number of sigmas at which a r
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,21 +13,26 @@ from scipy.spatial.transform import Rotation
 from torch.nn.functional import normalize
 
 from climbcap.body.landmarks import Landmark
-from climbcap.body.markers import FIRST_LANDMARK, FIRST_SKIN
+from climbcap.body.markers import FIRST_LANDMARK, FIRST_SKIN, SKIN_COUNT
 from climbcap.body.model import as_tensor
 from climbcap.body.skeleton import LIMBS, Joint
 from climbcap.geometry import frame_from
 from climbcap.refine.contact import RESTING_MARKERS, extremity_heights, unmeasured_wall
 from climbcap.refine.estimate import ANGLE_HIGHEST, ANGLE_LOWEST, ANGLE_SPREAD
-from climbcap.refine.problem import Posed, nearest_among, pick
+from climbcap.refine.point_terms import gr, lwd, vlr
+from climbcap.refine.problem import Posed, pick
 from climbcap.refine.rows import AngleRows, MotionRows, PointRows, Rows, ShapeRows, difference, robust
+from climbcap.refine.suit_term import suit
 
-# LiDAR points. Nearest-vertex planes lie about 4 mm outside curved skin, which adds to the clothes.
-CLOTHES = 0.004
-POINT_SIGMA, POINT_KNEE = 0.016, 2.0
-# Few points fall on forearms and shins, and they fit tighter than a shirt or hair does.
-PART_WEIGHTS = {"KNEE": 1.5, "ANKLE": 1.5, "FOOT": 1.5, "ELBOW": 1.5, "HAND": 0.7, "HEAD": 0.5}
-UNEXPLAINED, VLR_REACH, VLR_COMPANY, VLR_SIGMA, VLR_POINTS = 0.06, 0.35, 0.12, 0.05, 16
+
+class Touch(NamedTuple):
+    probes: int | None
+    reach: float
+    rows: int
+    allowance: float
+    sigma: float
+    knee: float
+
 
 # Landmarks.
 RAY_SIGMAS = {"NOSE": 0.07, "EAR": 0.05, "SHOULDER": 0.03, "ELBOW": 0.02, "WRIST": 0.02, "PINKY": 0.05,
@@ -38,7 +44,8 @@ ACCELERATION_SIGMA, ACCELERATION_KNEE, ALONG_TRAVEL = 3.5, 1.5, 2.0
 UNSEEN_SPEED_SIGMA, REST_SPEED_SIGMA, ANGLE_SPEED_SIGMA = 0.5, 0.08, 7.0
 
 # The wall.
-SCENE_SIGMA, SCENE_ALLOWANCE, SCENE_PROBES, SCENE_ROWS = 0.015, 0.005, 100, 12
+LIGHT_TOUCH = Touch(probes=100, reach=0.2, rows=12, allowance=0.005, sigma=0.015, knee=3)
+FIRM_TOUCH = Touch(probes=None, reach=0.08, rows=64, allowance=0.0, sigma=0.005, knee=10)
 TOUCH_SIGMA, PLANE_SIGMA = 0.04, 0.035
 
 # The body.
@@ -56,47 +63,6 @@ _GUESSED_BONES = torch.tensor(
         [Joint.LEFT_HIP, Joint.RIGHT_HIP],
     ]
 ).T
-
-
-def lwd(posed: Posed) -> Iterator[Rows]:
-    """Limb weight differentiation: each point lies on the plane of the nearest skin, weighted by body part."""
-    problem = posed.problem
-    if not problem.seen.has_lidar:
-        return
-    nearest = posed.nearest_skin
-    normals = pick(posed.normals, nearest)
-    offsets = pick(posed.skin, nearest) - problem.points
-    error = (offsets * normals).sum(-1) + CLOTHES
-    size = torch.maximum(error.abs(), offsets.norm(dim=-1) - 0.04)
-    by_part = torch.tensor([PART_WEIGHTS.get(joint.name.split("_")[-1], 1.0) for joint in Joint])
-    weight = (
-        robust(size, POINT_SIGMA, POINT_KNEE * posed.slack) * by_part[problem.markers.skin_parts][nearest]
-    )
-    yield PointRows(
-        error, weight * problem.point_mask * (size < 0.12 * posed.slack), nearest + FIRST_SKIN, normals
-    )
-
-
-def vlr(posed: Posed) -> Iterator[Rows]:
-    """Points that the body leaves unexplained draw the nearest visible forearm, hand, shin or foot."""
-    problem = posed.problem
-    if not problem.seen.has_lidar:
-        return
-    misses = pick(posed.skin.detach(), posed.nearest_skin) - problem.points
-    missed = (misses @ problem.beam_metric).norm(dim=-1) * problem.point_mask
-    missed, worst = (missed * (missed < VLR_REACH)).topk(min(VLR_POINTS, missed.shape[1]))
-    points, is_stray = pick(problem.points, worst), missed > UNEXPLAINED
-    # A lone point is noise; a limb leaves several.
-    is_stray &= ((torch.cdist(points, points) < VLR_COMPANY) & is_stray[:, None]).sum(-1) > 1
-    ends = problem.markers.skin_of(*(joint for limb in LIMBS for joint in limb[1:]))
-    nearest = ends[
-        nearest_among(points, posed.skin[:, ends].detach(), posed.faces_lidar[:, ends], torch.eye(3))
-    ]
-    offsets = pick(posed.skin, nearest) - points
-    direction = normalize(offsets.detach(), dim=-1)
-    error = (offsets * direction).sum(-1) - CLOTHES
-    weight = robust(error, VLR_SIGMA, 2 * posed.slack) * is_stray * (error < VLR_REACH)
-    yield PointRows(error, weight, nearest + FIRST_SKIN, direction)
 
 
 def sds(posed: Posed) -> Iterator[Rows]:
@@ -122,14 +88,16 @@ def sds(posed: Posed) -> Iterator[Rows]:
 
 def scene(posed: Posed) -> Iterator[Rows]:
     """Scene touch: skin that has sunk into the wall or the floor is pushed out along the surface's normal."""
-    if posed.problem.seen.scene is None:
+    surfaces, count = posed.problem.seen.scene, posed.positions.shape[1] - FIRST_SKIN
+    if surfaces is None:
         return
-    heights, normals = posed.against_scene(posed.problem.seen.scene, torch.arange(SCENE_PROBES))
-    deepest, probes = heights.topk(SCENE_ROWS, largest=False)
-    error = deepest + SCENE_ALLOWANCE
-    yield PointRows(
-        error, robust(error, SCENE_SIGMA, 3) * (error < 0), probes + FIRST_SKIN, pick(normals, probes)
-    )
+    # Where the markers hold the whole mesh, no vertex is let in.
+    touch = FIRM_TOUCH if count > SKIN_COUNT else LIGHT_TOUCH
+    heights, normals = posed.against_scene(surfaces, torch.arange(count)[: touch.probes], touch.reach)
+    deepest, probes = heights.topk(touch.rows, largest=False)
+    error = deepest + touch.allowance
+    weight = robust(error, touch.sigma, touch.knee) * (error < 0)
+    yield PointRows(error, weight, probes + FIRST_SKIN, pick(normals, probes))
 
 
 def rays(posed: Posed) -> Iterator[Rows]:
@@ -152,7 +120,7 @@ def rays(posed: Posed) -> Iterator[Rows]:
     # Without LiDAR, the rays are also all that tells the distance.
     weight = weight * (1.0 if problem.seen.has_lidar else RAYS_ALONE)
     marker = torch.arange(FIRST_LANDMARK, FIRST_SKIN).repeat_interleave(2).expand(len(error), -1)
-    yield PointRows(error.flatten(1), weight.expand_as(error).flatten(1), marker, direction.flatten(1, 2))
+    yield PointRows(error.flatten(1), weight.expand_as(error).flatten(1) * problem.beside_suit(0.5), marker, direction.flatten(1, 2))
 
 
 def guess(posed: Posed) -> Iterator[Rows]:
@@ -169,7 +137,7 @@ def guess(posed: Posed) -> Iterator[Rows]:
     error = (bones[:, :, None] * across).sum(-1)
     weight = robust(error.norm(dim=-1, keepdim=True), GUESS_SIGMA, GUESS_KNEE * posed.slack).expand_as(error)
     markers = _GUESSED_BONES.repeat_interleave(2, dim=1)[:, None].expand(-1, len(error), -1)
-    yield PointRows(error.flatten(1), weight.flatten(1), markers[0], across.flatten(1, 2), base=markers[1])
+    yield PointRows(error.flatten(1), weight.flatten(1) * problem.beside_suit(0), markers[0], across.flatten(1, 2), base=markers[1])
 
 
 def contact(posed: Posed) -> Iterator[Rows]:
@@ -204,14 +172,14 @@ def contact(posed: Posed) -> Iterator[Rows]:
 def limits(posed: Posed) -> Iterator[Rows]:
     angles = posed.estimate.angles
     error = angles - angles.detach().clamp(ANGLE_LOWEST, ANGLE_HIGHEST)
-    yield AngleRows(error, (error != 0) / LIMIT_SIGMA**2, torch.ones(len(angles), 1))
+    yield AngleRows(error, (error != 0) / LIMIT_SIGMA**2 * posed.problem.beside_suit(0.02), torch.ones(len(angles), 1))
 
 
 def posture(posed: Posed) -> Iterator[Rows]:
     """Angles stay near the first guess and change slowly. It decides only what nothing else does, such as twist."""
     angles, stencil = posed.estimate.angles, posed.problem.velocity_stencil
     yield AngleRows(
-        angles - posed.problem.guess.angles, (POSTURE_SHARE * ANGLE_SPREAD) ** -2, torch.ones(len(angles), 1)
+        angles - posed.problem.guess.angles, (POSTURE_SHARE * ANGLE_SPREAD) ** -2 * posed.problem.beside_suit(0.3), torch.ones(len(angles), 1)
     )
     yield AngleRows(
         difference(angles, stencil), (ANGLE_SPEED_SIGMA * ANGLE_SPREAD.clamp(max=0.6)) ** -2, stencil
@@ -223,6 +191,7 @@ def shape(posed: Posed) -> Iterator[Rows]:
     problem, betas = posed.problem, posed.estimate.betas
     # Sensors repeat their errors from frame to frame, so the prior must grow with the take to keep its say.
     votes = max(1.0, len(posed.positions) * problem.frame_share / FRAMES_PER_SHAPE_VOTE) / problem.frame_share
+    votes *= float(problem.beside_suit(0.5).mean())
     yield ShapeRows(
         betas - problem.guess.betas, torch.full_like(betas, votes / SHAPE_SIGMA**2), torch.eye(len(betas))
     )
@@ -235,13 +204,23 @@ def shape(posed: Posed) -> Iterator[Rows]:
         )
 
 
+def anchored(posed: Posed) -> Iterator[Rows]:
+    if (anchors := posed.problem.anchors) is not None:
+        offsets = pick(posed.positions, anchors.marker) - anchors.place
+        error = (offsets[:, :, None] * anchors.stiffness).sum(-1).flatten(1)
+        marker = anchors.marker.repeat_interleave(anchors.stiffness.shape[2], dim=1)
+        yield PointRows(error, torch.ones_like(error), marker, anchors.stiffness.flatten(1, 2))
+
+
 TERMS: dict[str, Callable[[Posed], Iterator[Rows]]] = {
-    term.__name__: term for term in (lwd, vlr, sds, scene, rays, guess, contact, limits, posture, shape)
+    term.__name__: term
+    for term in (lwd, vlr, gr, suit, sds, scene, rays, guess, contact, limits, posture, shape)
 }
 
 
 def all_rows(posed: Posed) -> Iterator[Rows]:
-    """The rows of every term that is switched on, with its weight applied."""
+    """The rows of every term that is switched on, with its weight applied, and of the anchors."""
+    yield from anchored(posed)
     for name, term in TERMS.items():
         if weight := getattr(posed.problem.weights, name) * posed.problem.frame_share:
             yield from (replace(rows, weight=rows.weight * weight) for rows in term(posed))

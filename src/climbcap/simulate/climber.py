@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
-from climbcap.body.model import Body, as_tensor
+from climbcap.body.model import Body
 from climbcap.body.posing import limb_rotations, relative_rotvecs
 from climbcap.body.skeleton import JOINT_COUNT, LIMBS, PARENTS, Joint
 from climbcap.geometry import frame_from, reject, unit
@@ -23,7 +23,7 @@ def pose_climber(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(F, 72) poses and (F, 3) translations in the gym's frame."""
     count, height = len(route.tips), body.height(betas)
-    rest = body.joints.shaped(as_tensor(betas)).numpy().astype(np.float64)
+    rest = body.rest_joints(betas)
     hips = gaussian_filter1d(route.hips, 0.15 * RATE, axis=0, mode="nearest")
     out = (rng.uniform(0.19 - 0.05 * variety, 0.23 + 0.07 * variety) + wander(count, [0.02], rng)) * height
     trans = wall.to_gym(np.hstack([hips + wander(count, [0.04, 0.03], rng), out])) - rest[0]

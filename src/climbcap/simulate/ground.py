@@ -8,6 +8,7 @@ from climbcap.body.posing import blend_poses
 from climbcap.body.skeleton import JOINT_COUNT, LIMBS, Joint
 from climbcap.geometry import frame_from
 from climbcap.simulate.climber import RATE, wander
+from climbcap.timeline import ease
 
 _GRAVITY = 9.81
 
@@ -36,7 +37,7 @@ def walk_in(
         poses[:, arm[0], 1] -= (1, -1)[side] * 0.6 * stride * np.sin(phase)
     trans = place - np.outer(2.2 * stride * to_go + 0.3, (-np.sin(heading), np.cos(heading), 0))
     trans[:, 2] = _hip_height(body, betas)
-    share = _ease(1 - to_go / 0.8)
+    share = ease(1 - to_go / 0.8)
     return blend_poses(poses.reshape(count, -1), np.tile(pose, (count, 1)), share), trans + share[:, None] * (
         place - trans
     )
@@ -49,7 +50,7 @@ def fall(
     since, depth = np.arange(1, count + 1) / RATE, rng.uniform(0.4, 1.15)
     standing = _hip_height(body, betas)
     landing = np.sqrt(2 * max(place[2] - standing, 0.05) / _GRAVITY)
-    crouch = 0.15 + (depth - 0.15) * _ease((since - landing) / 0.35)
+    crouch = 0.15 + (depth - 0.15) * ease((since - landing) / 0.35)
     poses = _standing(count, rng.normal(0, 0.8), elbows=0.8, rng=rng)
     for side, (arm, leg) in zip((1, -1), zip(LIMBS[:2], LIMBS[2:], strict=True), strict=True):
         poses[:, arm[0]] += (0, -0.6 * side, 0.7 * side) + wander(count, [0.4] * 3, rng)
@@ -58,7 +59,7 @@ def fall(
     poses[:, [Joint.SPINE1, Joint.SPINE2], 0] = 0.3 * crouch[:, None]
     trans = place - np.outer(0.9 * np.minimum(since, landing), (0, 1, 0))
     trans[:, 2] = np.maximum(place[2] - _GRAVITY * since**2 / 2, standing * (1 - 0.6 * crouch**1.5))
-    return blend_poses(np.tile(pose, (count, 1)), poses.reshape(count, -1), _ease(since / 0.5)), trans
+    return blend_poses(np.tile(pose, (count, 1)), poses.reshape(count, -1), ease(since / 0.5)), trans
 
 
 def _standing(count: int, heading: float, elbows: float, rng: np.random.Generator) -> np.ndarray:
@@ -74,7 +75,3 @@ def _standing(count: int, heading: float, elbows: float, rng: np.random.Generato
 
 def _hip_height(body: Body, betas: np.ndarray) -> float:
     return -float(body.mesh.shaped(as_tensor(betas))[:, 1].min())
-
-
-def _ease(phase: np.ndarray) -> np.ndarray:
-    return (1 - np.cos(np.pi * phase.clip(0, 1))) / 2

@@ -39,8 +39,13 @@ class Wall:
         return 0.06 * np.sin(places[..., :2] * (1.1, 0.9) + self.wave_phases).sum(-1, keepdims=True)
 
 
-def wall_mesh(wall: Wall, route_holds: np.ndarray, rng: np.random.Generator) -> Mesh:
-    """The wall with holds at `route_holds` (wall coordinates), and others scattered over it."""
+def wall_mesh(
+    wall: Wall, route_holds: np.ndarray, rng: np.random.Generator, skin: np.ndarray | None = None
+) -> Mesh:
+    """The wall with holds at `route_holds` (wall coordinates), and others scattered over it.
+
+    Holds are flattened until none of the (N, 3) gym points `skin` lies inside one.
+    """
     across, along = np.arange(-wall.half_width, wall.half_width, _GRID), np.arange(-0.3, wall.length, _GRID)
     places = np.stack(np.meshgrid(across, along, [0.0]), axis=-1).reshape(-1, 3)
     corner = np.arange(len(places)).reshape(len(along), -1)[:-1, :-1].reshape(-1, 1)
@@ -53,10 +58,16 @@ def wall_mesh(wall: Wall, route_holds: np.ndarray, rng: np.random.Generator) -> 
     count = int(_HOLDS_PER_SQUARE_METRE * 2 * wall.half_width * wall.length)
     scattered = rng.uniform((-wall.half_width, 0.2), (wall.half_width, wall.length), (count, 2))
     ball = trimesh.creation.icosphere(subdivisions=1)
-    holds = []
+    holds, near = [], np.empty((0, 3))
+    if skin is not None:
+        near = np.column_stack([skin @ wall.axes[:2].T, wall.clearance(skin)])[wall.clearance(skin) < 0.05]
     for place in np.concatenate([route_holds[:, :2], scattered]):
         size = rng.uniform((0.04, 0.025, 0.025), (0.11, 0.05, 0.045))
-        shape = Rotation.from_euler("z", rng.normal(0, 0.5)).apply(ball.vertices * size)
+        turn = Rotation.from_euler("z", rng.normal(0, 0.5)).as_matrix()
+        local = (near - np.append(place, 0)) @ turn / size
+        room = 1 - np.square(local[:, :2]).sum(1)
+        size[2] *= np.clip((local[room > 0, 2] / np.sqrt(room[room > 0])).min(initial=1), 0.05, 1)
+        shape = ball.vertices * size @ turn.T
         colour = np.tile(rng.uniform(0.05, 1, 3), (len(shape), 1))
         holds.append(Mesh(wall.to_gym(shape + np.append(place, 0)), np.asarray(ball.faces), colour))
     return Mesh.joined([Mesh(wall.to_gym(places), faces, paint), *holds])

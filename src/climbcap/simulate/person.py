@@ -6,9 +6,9 @@ import numpy as np
 
 from climbcap.body.model import Body, BodyPoints, as_tensor
 from climbcap.body.posing import interpolate_poses
-from climbcap.body.skeleton import JOINT_COUNT, Joint
+from climbcap.body.skeleton import Joint
 from climbcap.geometry import vertex_normals
-from climbcap.motion import Motion
+from climbcap.motion import Motion, posed_motion
 from climbcap.raycast import Mesh
 from climbcap.timeline import interpolate, nearest
 
@@ -30,19 +30,8 @@ class Person:
 
     def truth(self, times: np.ndarray, contact: np.ndarray, up: np.ndarray) -> Motion:
         """`contact` is given at the person's own times."""
-        poses, trans = self.parameters_at(times)
-        return Motion(
-            times=times,
-            joints=self.body.pose_smpl(poses, trans, self.betas).joints.numpy(),
-            poses=poses,
-            trans=trans,
-            betas=self.betas,
-            valid=np.ones(len(times), bool),
-            contact=contact[nearest(self.times, times)],
-            confidence=np.ones((len(times), JOINT_COUNT)),
-            up=up,
-            body=self.body.name,
-        )
+        motion = posed_motion(self.body, times, *self.parameters_at(times), self.betas, up)
+        return replace(motion, contact=contact[nearest(self.times, times)])
 
     def mesh_at(self, time: float) -> Mesh:
         skeleton = self.body.pose_smpl(*self.parameters_at(np.array([time])), self.betas)

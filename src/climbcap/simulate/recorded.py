@@ -4,44 +4,18 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from climbcap.body.model import Body, as_tensor
-from climbcap.body.posing import interpolate_poses, local_poses, shortest_turn
-from climbcap.body.skeleton import JOINT_COUNT, LIMBS, PARENTS, Joint
+from climbcap.body.model import Body
+from climbcap.body.posing import interpolate_poses, local_poses
+from climbcap.body.retarget import retarget
 from climbcap.errors import InputError
-from climbcap.geometry import frame_from
 from climbcap.io.amass import read_amass
 from climbcap.io.body_file import default_body
 from climbcap.io.bvh import read_bvh
 from climbcap.timeline import interpolate, thinned
 
 MOTION_SUFFIXES = (".bvh", ".npz")
-# Each joint's name in the two common schemes: MotionBuilder's, which CMU's files use, and Biovision's.
-_TRUNK_NAMES = (
-    {
-        "PELVIS": "Hips",
-        "SPINE1": "LowerBack",
-        "SPINE2": "Spine",
-        "SPINE3": "Spine1",
-        "NECK": "Neck",
-        "HEAD": "Head",
-    },
-    {
-        "PELVIS": "Hips",
-        "SPINE1": "Chest",
-        "SPINE2": "Chest2",
-        "SPINE3": "Chest4",
-        "NECK": "Neck",
-        "HEAD": "Head",
-    },
-)
-_SIDED_NAMES = (
-    {"HIP": "UpLeg", "KNEE": "Leg", "ANKLE": "Foot", "COLLAR": "Shoulder", "SHOULDER": "Arm", "ELBOW": "ForeArm",
-     "WRIST": "Hand"},
-    {"HIP": "Hip", "KNEE": "Knee", "ANKLE": "Ankle", "COLLAR": "Collar", "SHOULDER": "Shoulder", "ELBOW": "Elbow",
-     "WRIST": "Wrist"},
-)  # fmt: skip
-_Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 _AMASS_HEIGHT = 1.72
 _KEPT_RATE_HZ = 60
 
@@ -75,44 +49,12 @@ def _read(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _retarget_bvh(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    bvh, body = read_bvh(path), default_body()
-    sources = _joint_sources(bvh.names, path)
-    theirs, ours = bvh.rest[sources], body.joints.shaped(as_tensor(np.zeros(body.shape_count))).numpy()
-    upright = np.eye(3)[np.abs(spine := theirs[Joint.HEAD] - theirs[Joint.PELVIS]).argmax()] * spine
-    to_theirs = frame_from(upright, theirs[Joint.LEFT_HIP] - theirs[Joint.RIGHT_HIP])[:, [1, 0, 2]] * (
-        1,
-        1,
-        -1,
+    recording, body = read_bvh(path), default_body()
+    rotations, pelvis = retarget(recording, body.joints.rest.numpy())
+    # Facing -y, as AMASS's people do.
+    turn = Rotation.from_euler("z", -np.pi / 2).as_matrix()
+    return (
+        recording.times - recording.times[0],
+        local_poses(turn @ rotations),
+        pelvis @ turn.T / body.stature[0],
     )
-    # Their rest pose may hold the limbs otherwise than our T does.
-    to_their_rest = np.tile(to_theirs, (JOINT_COUNT, 1, 1))
-    for root, hinge, end, tip in LIMBS:
-        for joints, start, stop in (([root], root, hinge), ([hinge, end, tip], hinge, end)):
-            turn = shortest_turn(to_theirs @ (ours[stop] - ours[start]), theirs[stop] - theirs[start])
-            to_their_rest[joints] = turn.as_matrix() @ to_theirs
-    to_gym = _Y_UP_TO_Z_UP @ to_theirs.T
-    leg = list(LIMBS[2][:3])
-    their_leg, our_leg = (np.linalg.norm(np.diff(rest[leg], axis=0), axis=1).sum() for rest in (theirs, ours))
-    # Exporters often put a T-pose first.
-    moving = slice(1 if len(bvh.times) > 1 else 0, None)
-    poses = local_poses(to_gym @ bvh.rotations[moving][:, sources] @ to_their_rest)
-    return bvh.times[: len(poses)], poses, bvh.root[moving] @ to_gym.T * our_leg / their_leg / body.stature[0]
-
-
-def _joint_sources(names: list[str], path: Path) -> list[int]:
-    """For each of our joints, the file's joint that turns it: its own, or else its parent's."""
-    places = {name.rpartition(":")[2].lower(): place for place, name in enumerate(names)}
-    for trunk, sided in zip(_TRUNK_NAMES, _SIDED_NAMES, strict=True):
-        limbs = {
-            f"{side.upper()}_{ours}": side + name
-            for ours, name in sided.items()
-            for side in ("Left", "Right")
-        }
-        if all(name.lower() in places for name in (*limbs.values(), "Head")):
-            sources = [0]
-            for joint in list(Joint)[1:]:
-                sources.append(
-                    places.get((trunk | limbs).get(joint.name, "").lower(), sources[PARENTS[joint]])
-                )
-            return sources
-    raise InputError(f"{path}: its joints are not named like LeftUpLeg or LeftHip; it has {', '.join(names)}")

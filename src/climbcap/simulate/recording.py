@@ -9,12 +9,12 @@ import trimesh
 from climbcap.errors import InputError
 from climbcap.io.atomic import staged
 from climbcap.io.body_file import default_body
-from climbcap.io.calibration import camera_keys
+from climbcap.io.calibration import CALIBRATION_NAME, camera_keys
 from climbcap.io.motion_file import write_motion
 from climbcap.io.pcd import write_pcd
 from climbcap.io.ply import ply_bytes
 from climbcap.io.stamped import visible_entries
-from climbcap.io.take_folder import CALIBRATION_NAME, TRUTH_NAME
+from climbcap.io.truth import TRUTH_NAME
 from climbcap.io.video import write_video
 from climbcap.motion import Motion
 from climbcap.progress import Progress, counted, silent
@@ -22,6 +22,7 @@ from climbcap.raycast import Mesh
 from climbcap.simulate.scenario import Scenario
 from climbcap.simulate.sensors import Film, Lidar
 from climbcap.simulate.stage import set_stage
+from climbcap.simulate.suit import record_suit
 
 _WALL_SCAN_SPACING = 0.025
 
@@ -52,6 +53,8 @@ def record(scenario: Scenario, folder: Path, progress: Progress = silent) -> Mot
         write_video(scratch / "video.mp4", frame_times, (film.frame(people_at(time)) for time in shots))
         (scratch / CALIBRATION_NAME).write_text(json.dumps(camera_keys(stage.camera), indent=2))
         write_motion(scratch / TRUTH_NAME, truth)
+        if scenario.suit_start is not None:
+            record_suit(scratch / "imu.mvnx", scenario, stage, scenario.suit_start)
         if scenario.wall_scan:
             wall = trimesh.Trimesh(stage.wall.vertices, stage.wall.faces, process=False)
             count = int(wall.area / _WALL_SCAN_SPACING**2)

@@ -23,6 +23,8 @@ _RANGES = {
     "dropout": (0, 0.9),
     "camera_aside": (-6, 6),
     "frame_rate": (2, 240),
+    "suit_start": (-600, 3600),
+    "suit_heading_deg": (-360, 360),
     "image_height": (120, 2160),
 }
 
@@ -79,9 +81,15 @@ class Scenario:
     """Pixels; the video is 16:9."""
     wall_scan: bool = False
     """Also write wall.ply."""
+    suit_start: float | None = None
+    """Also write imu.mvnx, which starts at this time of the take, drifts, and sits askew on each segment."""
+    suit_heading_deg: float = 0.0
+    """From the world's x to that suit's."""
 
     def __post_init__(self) -> None:
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
                 raise InputError(f"{name} must lie between {low} and {high}, not {value}")
+        if self.suit_start is not None and self.suit_start > self.seconds - 0.1:
+            raise InputError(f"suit_start must lie before the take's end, not at {self.suit_start}")

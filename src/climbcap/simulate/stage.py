@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from climbcap.body.model import Body, as_tensor
+from climbcap.body.model import Body
 from climbcap.camera import Camera
 from climbcap.geometry import transform, unit
 from climbcap.motion import Motion
@@ -45,13 +45,18 @@ def set_stage(scenario: Scenario, body: Body) -> Stage:
     gym_to_rig, rig = np.linalg.inv(rig_to_gym), rig_to_gym[:3, 3]
 
     def person(shape: np.ndarray, poses: np.ndarray, trans: np.ndarray) -> Person:
-        pelvis = body.joints.shaped(as_tensor(shape))[0].numpy()
+        pelvis = body.rest_joints(shape)[0]
         roots = Rotation.from_matrix(gym_to_rig[:3, :3]) * Rotation.from_rotvec(poses[:, :3])
         moved = np.hstack([roots.as_rotvec(), poses[:, 3:]]), transform(gym_to_rig, trans + pelvis) - pelvis
         return Person(body, shape, *dress(body, shape, rng), climb.times, *moved)
 
     people = [person(betas, climb.poses, climb.trans)]
-    meshes = wall_mesh(wall, climb.holds, rng), hall_mesh(wall, rig, rng)
+    # Annotation keeps the skin out of the wall, so a take for it must not hold its truth inside.
+    skin = None
+    if scenario.suit_start is not None:
+        some = slice(None, None, max(6, len(climb.times) // 300))
+        skin = body.vertices(climb.poses[some], climb.trans[some], betas).reshape(-1, 3)
+    meshes = wall_mesh(wall, climb.holds, rng, skin), hall_mesh(wall, rig, rng)
     camera = mounted_camera(scenario, rng)
     light = unit(rng.normal((0, -1, 0.6), 0.25))
     if scenario.belayer:

@@ -15,7 +15,9 @@ from climbcap.body.skeleton import PLACEMENT_JOINTS
 from climbcap.errors import InputError
 from climbcap.io.atomic import staged
 from climbcap.io.body_file import default_body
+from climbcap.io.fingerprint import fingerprint
 from climbcap.io.motion_file import write_motion
+from climbcap.io.take_folder import open_take
 from climbcap.io.tensor_file import read_tensors, write_tensors
 from climbcap.motion import Motion
 from climbcap.network.weights import SHIPPED_WEIGHTS, read_network
@@ -27,7 +29,7 @@ from climbcap.train.batches import Pool
 from climbcap.train.examples import Columns, joined
 from climbcap.train.loop import fit
 from climbcap.train.recipe import Recipe, Simulation
-from climbcap.train.sources import examples, fingerprint, simulated_pools, take_pools
+from climbcap.train.sources import examples, simulated_pools, take_pools
 
 LABELS_FOLDER = "model-labelled"
 _WORST_POINT_RESIDUAL, _WORST_RAY_RESIDUAL, _LEAST_CONFIDENCE = 0.025, 0.04, 0.45
@@ -47,6 +49,7 @@ def adapt(
     recipe: Recipe,
     teacher: Settings,
     progress: Progress = silent,
+    smpl: Path | None = None,
 ) -> list[Labelled]:
     """Train a student into the folder `out`. The takes' own truth, if they have any, is never read."""
     if not takes:
@@ -63,7 +66,7 @@ def adapt(
         pools, checks = simulated_pools(
             cache, simulation.simulated, simulation.motions, recipe.seed, progress
         )
-        pools += take_pools(labelled_takes, cache, teacher.vit, progress)
+        pools += take_pools(labelled_takes, smpl, cache, teacher.vit, progress)
     new = Pool.of(joined([part for part in parts if part]), default_body(), sum(pool.share for pool in pools))
     fit(student, [new, *pools], checks, recipe, out, progress)
     return [
@@ -85,7 +88,7 @@ def _model_labelled(take: Path, teacher: Settings, out: Path, progress: Progress
     mark = fingerprint([take, teacher.weights or SHIPPED_WEIGHTS], teacher)
     path = out / "data" / f"{LABELS_FOLDER}-{mark}.safetensors"
     if not path.exists():
-        result = fit_take(take, teacher, progress)
+        result = fit_take(open_take(take), teacher, progress)
         labels = well_fitted(result)
         with staged(out / LABELS_FOLDER) as scratch:
             write_motion(scratch / f"{take.resolve().stem}-{mark[:6]}.npz", labels)

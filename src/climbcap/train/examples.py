@@ -10,7 +10,7 @@ from climbcap.body.model import Body, as_tensor
 from climbcap.body.posing import interpolate_poses
 from climbcap.motion import Motion
 from climbcap.network.inputs import Inputs, encode
-from climbcap.observe.observations import Observations
+from climbcap.observations import Observations
 from climbcap.timeline import interpolate
 
 Columns = dict[str, Tensor]

@@ -1,19 +1,21 @@
 """Where training examples come from: labelled takes and the simulator."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
 from climbcap.errors import InputError
-from climbcap.io.body_file import DEFAULT_BODY, default_body
-from climbcap.io.motion_file import read_motion
+from climbcap.io.body_file import body_named, default_body
+from climbcap.io.fingerprint import fingerprint
+from climbcap.io.motion_file import MOTION_KEYS, motion_from
 from climbcap.io.stamped import visible_entries
-from climbcap.io.take_folder import TRUTH_NAME, open_take
+from climbcap.io.take_folder import open_take
 from climbcap.io.tensor_file import read_tensors, write_tensors
+from climbcap.io.truth import read_truth, truth_of
 from climbcap.motion import Motion
-from climbcap.observe.observations import Observations
+from climbcap.observations import Observations
 from climbcap.observe.observer import observe
 from climbcap.progress import Progress
+from climbcap.refine.refit import refit
 from climbcap.settings import Settings
 from climbcap.simulate.recorded import MOTION_SUFFIXES, motion_seconds
 from climbcap.timeline import covered, runs
@@ -41,18 +43,19 @@ def simulated_pools(
     return pools, [_pool(held_out, 1)] if held_out else []
 
 
-def take_pools(takes: Sequence[Path], folder: Path, vit: bool, progress: Progress) -> list[Pool]:
+def take_pools(
+    takes: Sequence[Path], smpl: Path | None, folder: Path, vit: bool, progress: Progress
+) -> list[Pool]:
     """One pool of labelled takes, if there are any. What is seen in each is cached in `folder`."""
-    truths, paths = [read_labels(take) for take in takes], []
-    for take, truth in zip(takes, truths, strict=True):
-        paths.append(folder / f"take-{fingerprint([take], vit)}.safetensors")
-        if not paths[-1].exists():
-            columns = examples(observe(open_take(take), Settings(vit=vit), progress), truth)
+    for take in takes:  # A missing label must not show only after hours of work.
+        read_truth(truth_of(take), smpl, MOTION_KEYS)
+    paths = [folder / f"take-{fingerprint([take, *filter(None, [smpl])], vit)}.safetensors" for take in takes]
+    for take, path in zip(takes, paths, strict=True):
+        if not path.exists():
+            columns = examples(observe(open_take(take), Settings(vit=vit), progress), read_labels(take, smpl))
             if columns is None:
-                raise InputError(
-                    f"{take / TRUTH_NAME}: labels none of the frames in which the climber is seen"
-                )
-            write_tensors(paths[-1], columns)
+                raise InputError(f"{truth_of(take)}: labels none of the frames in which the climber is seen")
+            write_tensors(path, columns)
     return [_pool(paths, 1)] if paths else []
 
 
@@ -66,13 +69,12 @@ def examples(seen: Observations, labels: Motion) -> Columns | None:
     )
 
 
-def read_labels(take: Path) -> Motion:
-    truth = read_motion(take / TRUTH_NAME)
-    if truth.body != DEFAULT_BODY:
-        raise InputError(
-            f"{take / TRUTH_NAME}: is of the body {truth.body}; the network learns {DEFAULT_BODY}"
-        )
-    return truth
+def read_labels(take: Path, smpl: Path | None) -> Motion:
+    """For the default body, which the network learns."""
+    truth = motion_from(read_truth(truth_of(take), smpl, MOTION_KEYS))
+    if (body := body_named(truth.body, smpl)) is None:
+        raise InputError(f"{truth_of(take)}: is of the body {truth.body}; give that SMPL file with --body")
+    return refit(truth, body, default_body())[0]
 
 
 def _pool(paths: list[Path], share: float) -> Pool:
@@ -93,12 +95,3 @@ def _motion_files(paths: Sequence[Path]) -> list[Path]:
     if short := next((file for file in files if motion_seconds(file) < 2), None):
         raise InputError(f"{short}: lasts under 2 s, which is too short to learn from")
     return files
-
-
-def fingerprint(paths: Sequence[Path], settings: object) -> str:
-    """Changes when a file in or at `paths` does, or the settings do."""
-    files = sorted(
-        file for path in paths for file in (path.resolve(), *path.resolve().rglob("*")) if file.is_file()
-    )
-    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    return hashlib.sha256(repr((stamps, settings)).encode()).hexdigest()[:16]

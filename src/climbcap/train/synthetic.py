@@ -13,10 +13,10 @@ from climbcap.camera import Camera
 from climbcap.geometry import frame_from, reject, unit
 from climbcap.motion import Motion
 from climbcap.network.inputs import POINTS
+from climbcap.observations import LEAST_POINTS_ALONE, Landmarks, Observations
 from climbcap.observe.blazepose import BlazePose, Crop
 from climbcap.observe.follow import Describe, Hint, follow
 from climbcap.observe.landmarks import landmarks_at
-from climbcap.observe.observations import LEAST_POINTS_ALONE, Landmarks, Observations
 from climbcap.raycast import Mesh
 from climbcap.simulate.gym import Wall, hall_mesh, wall_mesh
 from climbcap.simulate.performance import perform

@@ -29,6 +29,7 @@ def train(
     weights: Path | None = None,
     vit: bool = False,
     progress: Progress = silent,
+    smpl: Path | None = None,
 ) -> list[Report]:
     """Train into the folder `out`, from scratch or from `weights`. Run again, it goes on where it stopped."""
     if not takes and not simulation.simulated:
@@ -42,7 +43,7 @@ def train(
     network = Network(place_markers(default_body()), Size()) if weights is None else read_network(weights)
     cache = simulation.cache or out / "data"
     with PartialState().main_process_first():
-        own, own_checks = (take_pools(paths, cache, vit, progress) for paths in (takes, validation))
+        own, own_checks = (take_pools(paths, smpl, cache, vit, progress) for paths in (takes, validation))
         pools, checks = simulated_pools(
             cache, simulation.simulated, simulation.motions, recipe.seed, progress
         )

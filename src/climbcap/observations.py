@@ -8,9 +8,14 @@ import numpy as np
 from climbcap.body.landmarks import LANDMARK_COUNT
 from climbcap.camera import Camera
 from climbcap.scene import Scene
+from climbcap.timeline import distance_to
 
 LEAST_POINTS_ALONE = 12
 """Fewer points, with no landmarks beside them, do not show a pose."""
+ASSUMED_UP = "the vertical"
+"""How an assumption about it begins."""
+_SUIT_ALONE_SECONDS = 1.0
+"""How long a suit's drifting path is trusted."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,20 @@ class Landmarks:
 
 
 @dataclass(frozen=True)
+class Suit:
+    """An inertial suit's reading at each row, turned into the world."""
+
+    worn: np.ndarray
+    """(F,) false outside its recording, where the rest means nothing."""
+    rotations: np.ndarray
+    """(F, S, 3, 3) of `skeleton.SEGMENTS`."""
+    spins: np.ndarray
+    """(F, S, 3) their angular velocities."""
+    path: np.ndarray
+    """(F, 3) the pelvis. It drifts, so only its changes count."""
+
+
+@dataclass(frozen=True)
 class Observations:
     times: np.ndarray
     """(F,) the instants seen. They trail the scans' stamps where points carry their own times."""
@@ -48,6 +67,16 @@ class Observations:
     scene: Scene | None
     up: np.ndarray
     assumptions: tuple[str, ...] = ()
+    suit: Suit | None = None
+
+    @staticmethod
+    def blank(times: np.ndarray) -> "Observations":
+        """Of no sensor, in a z-up world."""
+        count = len(times)
+        points, counts = np.zeros((count, 0, 3)), np.zeros(count, int)
+        return Observations(
+            times, points, counts, np.zeros(3), Landmarks.unseen(count), None, None, np.eye(3)[2]
+        )
 
     @property
     def has_lidar(self) -> bool:
@@ -61,9 +90,15 @@ class Observations:
     @property
     def usable(self) -> np.ndarray:
         """(F,) the rows that can be fitted."""
-        if not self.has_lidar:
-            return self.landmarks.seen
-        return self.point_counts >= np.where(self.landmarks.seen, 1, LEAST_POINTS_ALONE)
+        sensed = self.landmarks.seen
+        if self.has_lidar:
+            sensed = self.point_counts >= np.where(sensed, 1, LEAST_POINTS_ALONE)
+        return sensed | (self.suited & (distance_to(self.times[sensed], self.times) <= _SUIT_ALONE_SECONDS))
+
+    @property
+    def suited(self) -> np.ndarray:
+        """(F,) the rows that a suit measured."""
+        return np.zeros(len(self.times), bool) if self.suit is None else self.suit.worn
 
     @property
     def viewpoint(self) -> np.ndarray:
@@ -75,6 +110,17 @@ class Observations:
         pixels = self.landmarks.pixels
         return np.zeros((*pixels.shape[:2], 3)) if self.camera is None else self.camera.rays(pixels)
 
+    @property
+    def is_up_assumed(self) -> bool:
+        return any(each.startswith(ASSUMED_UP) for each in self.assumptions)
+
+    def with_measured_up(self, up: np.ndarray) -> "Observations":
+        return replace(
+            self,
+            up=up,
+            assumptions=tuple(each for each in self.assumptions if not each.startswith(ASSUMED_UP)),
+        )
+
     def without_camera(self) -> "Observations":
         return replace(self, landmarks=Landmarks.unseen(len(self.times)), camera=None)
 
@@ -84,4 +130,7 @@ class Observations:
     def select(self, rows: np.ndarray | slice) -> "Observations":
         landmarks = Landmarks(*(values[rows] for values in vars(self.landmarks).values()))
         points, counts = self.points[rows], self.point_counts[rows]
-        return replace(self, times=self.times[rows], points=points, point_counts=counts, landmarks=landmarks)
+        suit = self.suit and Suit(*(values[rows] for values in vars(self.suit).values()))
+        return replace(
+            self, times=self.times[rows], points=points, point_counts=counts, landmarks=landmarks, suit=suit
+        )

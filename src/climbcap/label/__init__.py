@@ -1,0 +1,1 @@
+"""The annotation pipeline: suit, calibration and manual repair."""
