@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from annotation import faulty_takes
 from common import options, print_row, simulated
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 import climbcap
@@ -31,13 +32,20 @@ def scores(take: Path, held_out: np.ndarray, rng: np.random.Generator) -> list[o
             scan = transform(to_scan, true.wall.points) + rng.normal(0, 0.001, true.wall.points.shape)
             (Path(scratch) / "wall.ply").write_bytes(ply_bytes(scan))
         found = climbcap.calibrate(scratch).findings
+        if by_pairs := "wall_to_world" in found and found["wall_to_world"].matrix is None:
+            middle = np.nanmean(held_out, axis=(0, 1))
+            picked = KDTree(true.wall.points).query(middle + np.array([[0, 2, -1], [0, -2, -1], [0, 0, 2]]))[
+                1
+            ]
+            pairs = np.hstack([scan[picked], true.wall.points[picked] + rng.normal(0, 0.03, (3, 3))])
+            found |= climbcap.calibrate(scratch, pairs=pairs).findings
     wall, camera = found.get("wall_to_world"), found["world_to_camera"]
-    cells: list[object] = ["unsure" if wall else "", "", "unsure", ""]
+    cells: list[object] = ["unsure" if wall else "", "", "unsure", "", "yes" * by_pairs]
     if wall and wall.matrix is not None:
         errors = np.linalg.norm(transform(wall.matrix @ to_scan, true.wall.points) - true.wall.points, axis=1)
         cells[:2] = 1000 * errors.mean(), 1000 * wall.uncertainty
     if camera.matrix is not None:
-        cells[2:] = (
+        cells[2:4] = (
             pixel_error(replace(true.camera, world_to_camera=camera.matrix), true.camera, held_out),
             camera.uncertainty,
         )
@@ -56,7 +64,9 @@ def main() -> None:
         "--take", type=Path, nargs="*", default=[], help="others; scored on their own true joints"
     )
     given, rng = parser.parse_args(), np.random.default_rng(0)
-    print_row("Simulated take", "Scan, mm", "Reported", "Camera, px", "Reported", is_header=True)
+    print_row(
+        "Simulated take", "Scan, mm", "Reported", "Camera, px", "Reported", "Needed pairs", is_header=True
+    )
     for name, scenario in faulty_takes(given.seed).items():
         # The same climber, in the seconds after the take's end.
         later = set_stage(replace(scenario, seconds=2 * scenario.seconds), default_body())

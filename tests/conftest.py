@@ -1,16 +1,26 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import SCENARIO
+from smpl_files import smpl_arrays
 
 from climbcap import capture
 from climbcap.io.body_file import default_body
+from climbcap.io.motion_file import read_motion
 from climbcap.simulate.recording import record
 
 
 @pytest.fixture(scope="session")
 def body():
     return default_body()
+
+
+@pytest.fixture(scope="session")
+def smpl(tmp_path_factory):
+    path = tmp_path_factory.mktemp("smpl") / "smpl.npz"
+    np.savez(path, **smpl_arrays())
+    return path
 
 
 @pytest.fixture(scope="session")
@@ -33,3 +43,8 @@ def take(tmp_path_factory):
 def result_folder(take):
     capture(take, take.with_name("out"))
     return take.with_name("out")
+
+
+@pytest.fixture(scope="session")
+def truth(take):
+    return read_motion(take / "truth.npz")

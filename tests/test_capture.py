@@ -22,11 +22,6 @@ from climbcap.io.video import open_video, write_video
 from climbcap.simulate.stage import set_stage
 
 
-@pytest.fixture(scope="module")
-def truth(take):
-    return read_motion(take / "truth.npz")
-
-
 def rewrite_scans(take, change):
     for path in list((take / "lidar").iterdir()):
         points = change(read_cloud(path).points)

@@ -8,11 +8,13 @@ import torch
 from helpers import flawless_observations
 
 from climbcap.body.markers import place_markers
+from climbcap.body.skeleton import SEGMENTS
+from climbcap.observations import Suit
 from climbcap.refine import gauss_newton
-from climbcap.refine.estimate import FRAME_UNKNOWNS, Estimate
+from climbcap.refine.estimate import FRAME_UNKNOWNS, SUIT_UNKNOWNS, Estimate
 from climbcap.refine.gauss_newton import NormalEquations
-from climbcap.refine.problem import Posed, Problem
-from climbcap.refine.terms import TERMS, all_rows
+from climbcap.refine.problem import Anchors, Posed, Problem
+from climbcap.refine.terms import TERMS, all_rows, anchored
 from climbcap.settings import TermWeights
 from climbcap.simulate.scenario import Scenario
 
@@ -26,14 +28,18 @@ def disturbed(body, with_lidar=True):
     if not with_lidar:
         seen = seen.without_lidar()
     torch.manual_seed(0)
+    turns = body.pose_smpl(truth.poses, truth.trans, truth.betas).rotations[:, SEGMENTS].numpy()
+    worn = np.arange(FRAMES) > 0
+    seen = replace(seen, suit=Suit(worn, turns, torch.randn(*turns.shape[:3]).numpy(), truth.trans))
     start = Estimate.from_smpl(truth.poses, truth.trans + np.array([0.08, 0, 0]), truth.betas + 0.3)
     noise = torch.randn(FRAMES, FRAME_UNKNOWNS) * torch.tensor(
         [0.02] * 3 + [0.1] * 3 + [0.2] * (FRAME_UNKNOWNS - 6)
     )
-    problem = Problem(body, place_markers(body), seen, start, TermWeights(), height=1.7)
+    problem = Problem(body, place_markers(body), seen, start, TermWeights(), height=1.7, fit_suit=True)
+    errors = 0.1 * torch.randn(SUIT_UNKNOWNS)
     return Posed(
         problem,
-        replace(start, unknowns=start.unknowns + noise, betas=start.betas + 0.2),
+        replace(start, unknowns=start.unknowns + noise, betas=start.betas + 0.2, suit_errors=errors),
         3.0,
         torch.ones(FRAMES, 4, dtype=bool),
     )
@@ -49,10 +55,11 @@ def rigid(body):
 
 
 def by_autograd(posed, term):
-    """J^T W J and J^T W e over all unknowns, with the shape last."""
-    flat = torch.cat([posed.estimate.unknowns.flatten(), posed.estimate.betas]).requires_grad_()
-    unknowns, betas = flat.split([FRAMES * FRAME_UNKNOWNS, len(posed.estimate.betas)])
-    live = replace(posed, estimate=replace(posed.estimate, unknowns=unknowns.view(FRAMES, -1), betas=betas))
+    """J^T W J and J^T W e over all unknowns, with the shape and then the suit's errors last."""
+    heading, *parts = vars(posed.estimate).values()
+    flat = torch.cat([part.flatten() for part in parts]).requires_grad_()
+    unknowns, *shared = flat.split([part.numel() for part in parts])
+    live = replace(posed, estimate=Estimate(heading, unknowns.view(FRAMES, -1), *shared))
     errors = torch.cat([(rows.error * rows.weight.sqrt()).flatten() for rows in term(live)])
     # Reverse mode twice gives whole columns, of which there are fewer than rows.
     probe = torch.zeros_like(errors, requires_grad=True)
@@ -72,7 +79,10 @@ def by_closed_form(posed, term):
             matrix[np.ix_(places[frame], places[frame + lag])] += block
             if lag:
                 matrix[np.ix_(places[frame + lag], places[frame])] += block.T
-    return matrix, gradient
+    border = np.pad(equations.suit_border.flatten(0, 1), ((0, len(shape)), (0, 0)))
+    return np.block([[matrix, border], [border.T, equations.suit_corner.numpy()]]), np.append(
+        gradient, equations.suit_gradient
+    )
 
 
 def assert_close(posed, term, tolerance):
@@ -94,6 +104,12 @@ def test_the_rows_for_video_alone_are_exact(body, name):
     assert_close(disturbed(body, with_lidar=False), TERMS[name], 1e-3)
 
 
+def test_anchors_are_exact(body):
+    posed = disturbed(body)
+    anchors = Anchors(torch.randint(24, (FRAMES, 5)), torch.randn(FRAMES, 5, 3), torch.randn(FRAMES, 5, 2, 3))
+    assert_close(replace(posed, problem=replace(posed.problem, anchors=anchors)), anchored, 1e-3)
+
+
 def test_blended_skin_is_close(body):
     assert_close(disturbed(body), TERMS["lwd"], 0.15)
 
@@ -104,6 +120,7 @@ def test_the_banded_solve_is_the_dense_one(body, monkeypatch):
     matrix, gradient = by_closed_form(posed, all_rows)
     damping = np.where(np.arange(len(matrix)) < FRAMES * FRAME_UNKNOWNS, gauss_newton._DAMPING, 1)
     frames, shape = NormalEquations(posed, all_rows(posed)).solve()
+    damping[-SUIT_UNKNOWNS:] = 0
     expected = np.linalg.solve(matrix + np.diag(damping), -gradient)
     np.testing.assert_allclose(np.append(frames, shape), expected, atol=2e-3)
 

@@ -62,6 +62,7 @@ def register(
         for half, sign in enumerate((1, -1))
     ]
     spread = float(np.sqrt(np.mean([_apart(trial, fit.to_scan, shared) ** 2 for trial in trials])))
+    spread = float(np.hypot(spread, fit.residual / 2))
     words = f"{1000 * spread:.0f} mm uncertain; the LiDAR's points lie {1000 * fit.residual:.0f} mm from it"
     matrix = np.linalg.inv(fit.to_scan) @ centring
     if fit.residual > _WORST_RESIDUAL:

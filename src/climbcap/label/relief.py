@@ -12,8 +12,8 @@ from climbcap.observe.planes import Plane, find_planes
 
 _CELL, _SLAB, _WIDEST = 0.05, 0.6, 60.0
 _TEMPLATE_RADIUS, _TURNS = 4.0, 240
-_HOLD_DEPTH = 0.012
-_LEAST_ROUGHNESS = 0.15
+_HOLD_DEPTH, _CROSSING = 0.012, 0.06
+_LEAST_ROUGHNESS = 0.03
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class Relief:
 
     @property
     def roughness(self) -> float:
-        return float(np.square(self.pattern).sum())
+        """A high power, so that a few holds outweigh a hall's worth of noise."""
+        return float((self.pattern**4).sum())
 
     def places(self, cells: np.ndarray) -> np.ndarray:
         """(N, 3) in the cloud's frame, of (N, 2) rows and columns; NaN off the face."""
@@ -67,7 +68,7 @@ def reliefs(points: np.ndarray, viewer: np.ndarray | None, most: int) -> list[Re
 
 def matches(seen: Relief, scanned: Relief) -> Iterator[Match]:
     """The two best places of `seen`'s liveliest part on `scanned`, at each of the best turns."""
-    liveliness = cv2.GaussianBlur(np.square(seen.pattern), (0, 0), 1 / _CELL)
+    liveliness = cv2.GaussianBlur(seen.pattern**4, (0, 0), 1 / _CELL)
     centre, radius = (
         np.array(np.unravel_index(liveliness.argmax(), liveliness.shape)),
         round(_TEMPLATE_RADIUS / _CELL),
@@ -106,11 +107,14 @@ def _relief(points: np.ndarray, plane: Plane) -> Relief:
     corner = np.append(local[:, :2].min(0, initial=0), 0)
     cells = ((local - corner)[:, :2] / _CELL).round().astype(int)
     shape = tuple(cells.max(0, initial=0) + 1)
-    counts, sums = (
-        np.bincount(np.ravel_multi_index(cells.T, shape), weights, np.prod(shape)).reshape(shape)
-        for weights in (None, local[:, 2])
+    flat, size = np.ravel_multi_index(cells.T, shape), np.prod(shape)
+    counts = np.bincount(flat, minlength=size).reshape(shape)
+    heights, squares = (
+        np.bincount(flat, local[:, 2] ** power, size).reshape(shape) / counts.clip(1) for power in (1, 2)
     )
-    filled = (counts > 0).astype(np.float32)
+    # Where another surface crosses this one. The other scan may lack it.
+    crossed = cv2.dilate((squares - heights**2 > _CROSSING**2).astype(np.uint8), np.ones((3, 3), np.uint8))
+    filled, heights = ((counts > 0) & (crossed == 0)).astype(np.float32), heights.astype(np.float32)
 
     def blurred(values: np.ndarray, sigma: float) -> np.ndarray:
         total, weight = (
@@ -119,13 +123,19 @@ def _relief(points: np.ndarray, plane: Plane) -> Relief:
         )
         return total / weight.clip(1e-6)
 
-    heights = (sums / counts.clip(1)).astype(np.float32)
     smooth = blurred(heights, 3)
     # Twice, so that a slope or a curve leaves no trace at the face's edges.
     smooth += blurred(heights - smooth, 3)
     standing = heights - smooth
-    # A step onto another surface is not a hold, and one scan may lack that surface.
     calm = blurred(np.abs(standing), 2) < 4 * _HOLD_DEPTH
     pattern = cv2.GaussianBlur(np.tanh(standing / _HOLD_DEPTH / 2) * filled * calm, (0, 0), 0.7)
+    pattern *= _roundness(pattern)
     measured = cv2.dilate(filled, np.ones((3, 3), np.uint8)) > 0
     return Relief(rigid(axes.T, plane.point + corner @ axes), np.where(measured, smooth, np.nan), pattern)
+
+
+def _roundness(pattern: np.ndarray) -> np.ndarray:
+    """(H, W) near one at a blob and near zero along a line, which would match at every place along it."""
+    down, across = (cv2.Sobel(pattern, cv2.CV_32F, *order) for order in ((0, 1), (1, 0)))
+    first, second, mixed = (cv2.GaussianBlur(each, (0, 0), 4) for each in (down**2, across**2, down * across))
+    return 4 * (first * second - mixed**2) / (np.square(first + second) + 1e-12)

@@ -10,7 +10,7 @@ from torch import Tensor
 from climbcap.body.markers import FIRST_SKIN, SKIN_COUNT, place_markers
 from climbcap.body.model import Body, BodyPoints, as_tensor
 from climbcap.body.posing import hinged, local_poses
-from climbcap.body.skeleton import JOINT_COUNT
+from climbcap.body.skeleton import JOINT_COUNT, LIMBS
 from climbcap.motion import Motion
 from climbcap.observations import Observations
 from climbcap.progress import Progress, counted, silent
@@ -21,14 +21,20 @@ from climbcap.refine.rows import robust
 from climbcap.refine.solve import WINDOW
 from climbcap.settings import NO_TERMS
 
-_SURFACE_STEPS, _MOTION_STEPS, _MATCHED_SKIN = 30, 5, 250
+_SURFACE_STEPS, _MOTION_STEPS, _MATCHED_SKIN = 20, 5, 250
+_PIVOTS = [joint for limb in LIMBS for joint in limb[1:3]]
 _SIGMA, _FIRST_SIGMA = 0.004, 0.05
 
 
 @torch.no_grad()
-def fit_to_surface(body: Body, surface: np.ndarray, start: Estimate) -> tuple[Posed, float]:
-    """The pose and shape whose skin lies on these dense points, and the mean distance that is left."""
-    weights = replace(NO_TERMS, limits=1, posture=1, shape=0.3)
+def fit_to_surface(
+    body: Body, surface: np.ndarray, start: Estimate, pivots: np.ndarray | None = None
+) -> tuple[Posed, float]:
+    """The pose and shape whose skin lies on these dense points, and the mean distance that is left.
+
+    A straight limb hardly shows where it bends, so (24, 3) `pivots` help where they are known.
+    """
+    weights = replace(NO_TERMS, limits=1, posture=1, shape=0.1)
     problem = Problem(
         body, place_markers(body), Observations.blank(np.zeros(1)), start, weights, needs_skin=True
     )
@@ -42,7 +48,14 @@ def fit_to_surface(body: Body, surface: np.ndarray, start: Estimate) -> tuple[Po
         weight[SKIN_COUNT:] *= (sigma / _FIRST_SIGMA) ** 2
         across = posed.normals[0, marker, None] * posed.normals[0, marker, :, None]
         stiffness = (across + float(sigma / _FIRST_SIGMA) * 0.5 * torch.eye(3)) * weight.sqrt()[:, None, None]
-        anchors = Anchors(FIRST_SKIN + marker[None], place[None], stiffness[None])
+        marker = FIRST_SKIN + marker
+        if pivots is not None:
+            marker, place = (
+                torch.cat([marker, torch.tensor(_PIVOTS)]),
+                torch.cat([place, as_tensor(pivots[_PIVOTS])]),
+            )
+            stiffness = torch.cat([stiffness, torch.eye(3).expand(len(_PIVOTS), 3, 3) / float(sigma)])
+        anchors = Anchors(marker[None], place[None], stiffness[None])
         posed = Posed(problem, gauss_newton_step(Posed(replace(problem, anchors=anchors), posed.estimate)))
     offsets = posed.skin[0] - as_tensor(surface[tree.query(posed.skin[0].numpy())[1]])
     return posed, float(
@@ -87,7 +100,7 @@ def refit(motion: Motion, source: Body, target: Body, progress: Progress = silen
     )
     joints = target.pose_smpl(fitted.poses, fitted.trans, betas).joints.double().numpy()
     return replace(fitted, joints=joints), float(
-        np.hypot(torch.cat(misses)[motion.valid].mean(), shape_error)
+        np.hypot(torch.cat(misses).numpy()[motion.valid].mean(), shape_error)
     )
 
 
@@ -99,7 +112,10 @@ def _matched_at_rest(source: Body, betas: np.ndarray, target: Body) -> tuple[Pos
     own = target.mesh.shaped(as_tensor(shape)).numpy()
     shift = (vertices.min(0) + vertices.max(0) - own.min(0) - own.max(0)) / 2
     return fit_to_surface(
-        target, surface, Estimate.from_smpl(np.zeros((1, 3 * JOINT_COUNT)), shift[None], shape)
+        target,
+        surface,
+        Estimate.from_smpl(np.zeros((1, 3 * JOINT_COUNT)), shift[None], shape),
+        source.rest_joints(betas),
     )
 
 

@@ -183,7 +183,11 @@ def _path(times: np.ndarray, base: np.ndarray, keys: dict[int, np.ndarray]) -> t
             if np.linalg.norm(corrections, axis=1).max() < _NUDGE and speeds.max() < _JUMP_SPEED:
                 path[span] = base[span] + corrections[0] + share * (corrections[1] - corrections[0])
             else:
-                path[span] = keys[first] + share * (keys[last] - keys[first])
+                # A limb in the wrong place mostly still moves when the true one does, which gives the timing.
+                progress = np.cumsum(
+                    np.append(0, np.diff(times[span]) * (speeds**2 * (speeds < 2 * _JUMP_SPEED) + 0.003))
+                )
+                path[span] = keys[first] + np.outer(progress / progress[-1], keys[last] - keys[first])
                 unsure[span] = np.minimum(times[span] - times[first], times[last] - times[span])
     path[rows] = list(keys.values())
     return path, unsure

@@ -120,7 +120,12 @@ def rays(posed: Posed) -> Iterator[Rows]:
     # Without LiDAR, the rays are also all that tells the distance.
     weight = weight * (1.0 if problem.seen.has_lidar else RAYS_ALONE)
     marker = torch.arange(FIRST_LANDMARK, FIRST_SKIN).repeat_interleave(2).expand(len(error), -1)
-    yield PointRows(error.flatten(1), weight.expand_as(error).flatten(1) * problem.beside_suit(0.5), marker, direction.flatten(1, 2))
+    yield PointRows(
+        error.flatten(1),
+        weight.expand_as(error).flatten(1) * problem.beside_suit(0.5),
+        marker,
+        direction.flatten(1, 2),
+    )
 
 
 def guess(posed: Posed) -> Iterator[Rows]:
@@ -137,7 +142,13 @@ def guess(posed: Posed) -> Iterator[Rows]:
     error = (bones[:, :, None] * across).sum(-1)
     weight = robust(error.norm(dim=-1, keepdim=True), GUESS_SIGMA, GUESS_KNEE * posed.slack).expand_as(error)
     markers = _GUESSED_BONES.repeat_interleave(2, dim=1)[:, None].expand(-1, len(error), -1)
-    yield PointRows(error.flatten(1), weight.flatten(1) * problem.beside_suit(0), markers[0], across.flatten(1, 2), base=markers[1])
+    yield PointRows(
+        error.flatten(1),
+        weight.flatten(1) * problem.beside_suit(0),
+        markers[0],
+        across.flatten(1, 2),
+        base=markers[1],
+    )
 
 
 def contact(posed: Posed) -> Iterator[Rows]:
@@ -172,14 +183,18 @@ def contact(posed: Posed) -> Iterator[Rows]:
 def limits(posed: Posed) -> Iterator[Rows]:
     angles = posed.estimate.angles
     error = angles - angles.detach().clamp(ANGLE_LOWEST, ANGLE_HIGHEST)
-    yield AngleRows(error, (error != 0) / LIMIT_SIGMA**2 * posed.problem.beside_suit(0.02), torch.ones(len(angles), 1))
+    yield AngleRows(
+        error, (error != 0) / LIMIT_SIGMA**2 * posed.problem.beside_suit(0.02), torch.ones(len(angles), 1)
+    )
 
 
 def posture(posed: Posed) -> Iterator[Rows]:
     """Angles stay near the first guess and change slowly. It decides only what nothing else does, such as twist."""
     angles, stencil = posed.estimate.angles, posed.problem.velocity_stencil
     yield AngleRows(
-        angles - posed.problem.guess.angles, (POSTURE_SHARE * ANGLE_SPREAD) ** -2 * posed.problem.beside_suit(0.3), torch.ones(len(angles), 1)
+        angles - posed.problem.guess.angles,
+        (POSTURE_SHARE * ANGLE_SPREAD) ** -2 * posed.problem.beside_suit(0.3),
+        torch.ones(len(angles), 1),
     )
     yield AngleRows(
         difference(angles, stencil), (ANGLE_SPEED_SIGMA * ANGLE_SPREAD.clamp(max=0.6)) ** -2, stencil

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import trimesh
 
 from climbcap.errors import InputError
 from climbcap.io.atomic import staged
@@ -20,11 +19,9 @@ from climbcap.motion import Motion
 from climbcap.progress import Progress, counted, silent
 from climbcap.raycast import Mesh
 from climbcap.simulate.scenario import Scenario
-from climbcap.simulate.sensors import Film, Lidar
+from climbcap.simulate.sensors import Film, Lidar, scanned
 from climbcap.simulate.stage import set_stage
 from climbcap.simulate.suit import record_suit
-
-_WALL_SCAN_SPACING = 0.025
 
 
 def record(scenario: Scenario, folder: Path, progress: Progress = silent) -> Motion:
@@ -56,8 +53,5 @@ def record(scenario: Scenario, folder: Path, progress: Progress = silent) -> Mot
         if scenario.suit_start is not None:
             record_suit(scratch / "imu.mvnx", scenario, stage, scenario.suit_start)
         if scenario.wall_scan:
-            wall = trimesh.Trimesh(stage.wall.vertices, stage.wall.faces, process=False)
-            count = int(wall.area / _WALL_SCAN_SPACING**2)
-            points = trimesh.sample.sample_surface(wall, count, seed=scenario.seed)[0]
-            (scratch / "wall.ply").write_bytes(ply_bytes(points))
+            (scratch / "wall.ply").write_bytes(ply_bytes(scanned(stage.wall, scenario.seed)))
     return truth

@@ -1,6 +1,7 @@
 """A spinning LiDAR and a camera on one rig, in the LiDAR's frame: x forward, y left, z up."""
 
 import numpy as np
+import trimesh
 from scipy.spatial.transform import Rotation
 
 from climbcap.camera import Camera
@@ -11,6 +12,7 @@ from climbcap.simulate.scenario import Scenario
 FIELD_OF_VIEW = np.radians(42.5)
 # An Ouster's beams do not share a column: their azimuths repeat in fours.
 _AZIMUTH_OFFSETS = np.radians([4.2, 1.4, -1.4, -4.2])
+_WALL_SCAN_SPACING = 0.02
 _LIDAR_TO_CAMERA_AXES = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
 
@@ -51,6 +53,14 @@ class Film:
         for person in people:
             self._canvas.draw(image, person, self._light, depth)
         return image
+
+
+def scanned(wall: Mesh, seed: int) -> np.ndarray:
+    """(N, 3) a survey scanner's points: even, and on what can be seen from in front."""
+    mesh = trimesh.Trimesh(wall.vertices, wall.faces, process=False)
+    points = trimesh.sample.sample_surface(mesh, int(mesh.area / _WALL_SCAN_SPACING**2), seed=seed)[0]
+    out = unit(mesh.area_faces @ mesh.face_normals)
+    return points[~wall.cast(points + 0.002 * out, np.tile(out, (len(points), 1))).found]
 
 
 def mounted_camera(scenario: Scenario, rng: np.random.Generator) -> Camera:
