@@ -17,7 +17,16 @@ from climbcap.simulate.sensors import Lidar
 from climbcap.simulate.stage import set_stage
 from climbcap.take import Cloud, Scans, Take
 
-SCENARIO = Scenario(seconds=2.5, seed=21, moves_per_second=3, belayer=True, image_height=720, distance=7)
+SCENARIO = Scenario(
+    seconds=2.5,
+    seed=21,
+    moves_per_second=3,
+    belayer=True,
+    image_height=720,
+    distance=7,
+    suit_start=-12.34,
+    suit_heading_deg=-110,
+)
 """Of the `take` fixture."""
 
 

@@ -1,7 +1,6 @@
 """Suit files, the suit's clock, and annotation."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -77,14 +76,8 @@ def test_another_climbs_suit_is_refused(body, tmp_path):
         suit_times(Swings(times, swings(body, 1, times)), Swings(times, swings(body, 2, times)), (), tmp_path)
 
 
-def with_suit(take, folder, body, start):
-    copy = linked_copy(take, folder, without=["truth.npz"])
-    record_suit(copy / "imu.mvnx", replace(SCENARIO, suit_heading_deg=-110), set_stage(SCENARIO, body), start)
-    return copy
-
-
 def test_annotation_finds_the_suits_faults_and_bridges_a_gap(take, truth, result_folder, body, tmp_path):
-    copy = with_suit(take, tmp_path / "take", body, -12.34)
+    copy = linked_copy(take, tmp_path / "take", without=["truth.npz"])
     for path in sorted((copy / "lidar").iterdir())[20:26]:
         path.unlink()
         (path.with_suffix(".bin")).write_bytes(b"")
@@ -101,7 +94,8 @@ def test_annotation_finds_the_suits_faults_and_bridges_a_gap(take, truth, result
 def test_anchors_place_a_brief_suit_and_the_rest_falls_back_on_capture(
     take, truth, result_folder, body, tmp_path, capsys
 ):
-    copy = with_suit(take, tmp_path / "take", body, 1.3)
+    copy = linked_copy(take, tmp_path / "take", without=["imu.mvnx"])
+    record_suit(copy / "imu.mvnx", SCENARIO, set_stage(SCENARIO, body), 1.3)
     assert main(["annotate", str(copy), "-o", str(tmp_path / "out"), "--anchor", "1.82", "30"]) == 0
     result = climbcap.load(tmp_path / "out")
     assert "Suit  " in capsys.readouterr().out
@@ -112,7 +106,7 @@ def test_anchors_place_a_brief_suit_and_the_rest_falls_back_on_capture(
 
 
 def test_a_take_without_a_suit_is_refused(take, tmp_path, capsys):
-    assert main(["annotate", str(take), "-o", str(tmp_path)]) == 1
+    assert main(["annotate", str(take / "video.mp4"), "-o", str(tmp_path)]) == 1
     assert "imu.mvnx" in capsys.readouterr().err
 
 

@@ -14,6 +14,7 @@ from tiny_training import SHORT, run, tiny_pool
 import climbcap
 from climbcap.cli.main import main
 from climbcap.io.motion_file import read_motion
+from climbcap.io.take_folder import open_take
 from climbcap.io.tensor_file import read_tensors
 from climbcap.pipeline import fit_take
 from climbcap.progress import silent
@@ -89,7 +90,7 @@ def test_shards_carry_the_real_detectors_errors_and_the_vits_features(tmp_path, 
 
 
 def test_poor_fits_are_not_learned_from(take):
-    fit = fit_take(take, climbcap.Settings(), silent)
+    fit = fit_take(open_take(take), climbcap.Settings(), silent)
     assert well_fitted(fit).valid.all()
     fit.quality.point_residual[5], fit.quality.ray_residual[6], fit.quality.confidence[7] = 0.05, 0.1, 0.2
     assert np.flatnonzero(~well_fitted(fit).valid).tolist() == [5, 6, 7]
