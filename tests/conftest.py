@@ -1,8 +1,10 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import SCENARIO
+from playwright.sync_api import sync_playwright
 from smpl_files import smpl_arrays
 
 from climbcap import capture
@@ -48,3 +50,22 @@ def result_folder(take):
 @pytest.fixture(scope="session")
 def truth(take):
     return read_motion(take / "truth.npz")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        flags = [
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--enable-unsafe-swiftshader",
+        ]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def out(result_folder, tmp_path):
+    """A result that the test may change."""
+    return shutil.copytree(result_folder, tmp_path / "out", ignore=shutil.ignore_patterns("overlay.*"))

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from climbcap.geometry import vertex_normals
 from climbcap.observations import Landmarks, Observations
 from climbcap.observe.surroundings import surroundings
 from climbcap.raycast import Mesh
+from climbcap.result import Capture, Summary
+from climbcap.settings import Settings
 from climbcap.simulate.scenario import Scenario
 from climbcap.simulate.sensors import Lidar
 from climbcap.simulate.stage import set_stage
@@ -88,3 +91,20 @@ def flawless_observations(scenario, body):
     return Observations(
         times, np.array(points), counts, np.zeros(3), landmarks, stage.camera, scene, stage.up
     ), truth
+
+
+def true_climb(scenario, body):
+    """A capture that is the truth itself, with the wall as its scene, and the stage."""
+    stage = set_stage(scenario, body)
+    truth = stage.truth(np.arange(0, scenario.seconds, 1 / scenario.scan_rate))
+    static = Lidar(scenario, Mesh.joined([stage.wall, stage.hall])).scan([], np.random.default_rng(0))
+    static = static[np.isfinite(static[..., 0])]
+    count = len(truth.times)
+    seen = replace(
+        Observations.blank(truth.times),
+        points=truth.joints,
+        point_counts=np.full(count, 24),
+        scene=surroundings(truth.joints[:, 0], static, None, np.zeros(3)),
+    )
+    summary = Summary(count, count, 24, 10, None, 1.7, scenario.seconds, 1, (), ())
+    return Capture(truth, summary, Path("take"), Settings(), seen), stage

@@ -242,4 +242,5 @@ def test_the_demo_prints_its_errors_and_its_overlay(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert float(printed.split("Placement (mm)")[1].split()[0]) < 35
     assert "simulated" in printed
-    assert len(open_video(tmp_path / printed.split("Overlay: ")[1].strip()).times) == 60
+    assert len(open_video(tmp_path / printed.split("Overlay: ")[1].splitlines()[0]).times) == 60
+    assert (tmp_path / printed.splitlines()[-1].removeprefix("Report: ")).name == "report.html"

@@ -8,17 +8,21 @@ from climbcap.errors import InputError
 from climbcap.settings import AnnotateSettings, Pick, Settings, TermWeights
 
 if TYPE_CHECKING:
+    from climbcap.analysis.climb import analyse
     from climbcap.io.result_folder import load
     from climbcap.label.annotation import annotate
     from climbcap.label.calibration import calibrate
     from climbcap.label.editing import Edit
     from climbcap.motion import Motion
     from climbcap.pipeline import capture
+    from climbcap.present.compare import compare
+    from climbcap.present.export import export
+    from climbcap.present.report import report
     from climbcap.result import Capture
 
 __all__ = [
     "AnnotateSettings", "Capture", "Edit", "InputError", "Joint", "Motion", "Pick", "Settings", "TermWeights",
-    "annotate", "calibrate", "capture", "load",
+    "analyse", "annotate", "calibrate", "capture", "compare", "export", "load", "report",
 ]  # fmt: skip
 
 # Imported on first use, so that `climbcap --help` does not wait for torch.
@@ -30,6 +34,10 @@ _HOMES = {
     "annotate": "label.annotation",
     "calibrate": "label.calibration",
     "Edit": "label.editing",
+    "analyse": "analysis.climb",
+    "report": "present.report",
+    "compare": "present.compare",
+    "export": "present.export",
 }
 
 

@@ -1,4 +1,4 @@
-"""The demo: a simulated take, captured from its files alone, scored and drawn."""
+"""The demo: a simulated take, captured from its files alone, scored, drawn and reported."""
 
 from itertools import count
 from pathlib import Path
@@ -8,16 +8,18 @@ from climbcap.io.result_folder import MOTION_NAME
 from climbcap.io.truth import TRUTH_NAME
 from climbcap.pipeline import capture
 from climbcap.present.overlay import write_overlay
+from climbcap.present.report import report
 from climbcap.progress import Progress
 from climbcap.result import Summary
 from climbcap.simulate.recording import record
 from climbcap.simulate.scenario import Scenario
 
 
-def run_demo(folder: Path, seconds: float, progress: Progress) -> tuple[Summary, Scores, Path]:
-    """Work in a new numbered folder inside `folder`, and return the summary, the scores and the overlay."""
+def run_demo(folder: Path, seconds: float, progress: Progress) -> tuple[Summary, Scores, Path, Path]:
+    """Work in a new numbered folder inside `folder`, and return the summary, scores, overlay and report."""
     run = next(path for number in count(1) if not (path := folder / str(number)).exists())
     record(Scenario(seconds=seconds, moves_per_second=2.0, belayer=True), run / "take", progress)
     summary = capture(run / "take", run / "out", progress=progress).summary
     scores = evaluate(run / "out" / MOTION_NAME, run / "take" / TRUTH_NAME)
-    return summary, scores, write_overlay(run / "out", side_view=True, progress=progress)
+    overlay = write_overlay(run / "out", side_view=True, progress=progress)
+    return summary, scores, overlay, report(run / "out", climber="Simulated climber")

@@ -81,6 +81,11 @@ class Capture:
     """What the sensors saw of the climber, for repairs and pictures."""
 
     @property
+    def name(self) -> str:
+        """The take's, without the folders that lead to it."""
+        return self.take.name if self.take.is_dir() else self.take.stem
+
+    @property
     def camera(self) -> Camera | None:
         return self.seen.camera
 

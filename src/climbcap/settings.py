@@ -8,6 +8,7 @@ from typing import Literal, get_args
 from climbcap.errors import InputError
 
 Solver = Literal["gauss-newton", "adam"]
+ExportFormat = Literal["glb", "bvh", "c3d", "trc", "csv", "amass", "ascendmotion"]
 _SHORTEST, _TALLEST = 0.9, 2.3
 
 

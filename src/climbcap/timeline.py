@@ -36,6 +36,12 @@ def period(times: np.ndarray) -> float:
     return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
 
 
+def even_times(times: np.ndarray) -> np.ndarray:
+    """From the first to the last at the usual rate, through any gap."""
+    steps = np.diff(times) / (period(times) or 1)
+    return np.linspace(times[0], times[-1], int(steps.round().sum()) + 1)
+
+
 def covered(times: np.ndarray, valid: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Whether each wanted time is a valid sample's, or lies between two valid ones with no gap between."""
     before, after, _ = bracket(times, wanted)

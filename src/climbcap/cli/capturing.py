@@ -77,6 +77,6 @@ def demo(out: Out = Path("climbcap-demo"), seconds: float = 5.0) -> None:
     with shown_progress() as progress:
         from climbcap.demo import run_demo
 
-        summary, scores, overlay_path = run_demo(out, seconds, progress)
+        summary, scores, overlay, report = run_demo(out, seconds, progress)
     print(f"Capture of a simulated take\n{summary}\n\nErrors against its simulated truth\n{scores}")
-    print(f"\nOverlay: {overlay_path}")
+    print(f"\nOverlay: {overlay}\nReport: {report}")

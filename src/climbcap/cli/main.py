@@ -10,7 +10,8 @@ from climbcap.errors import InputError
 from climbcap.settings import Pick
 
 _COMMANDS = (
-    *(capturing.capture, presenting.overlay, presenting.export),
+    *(capturing.capture, presenting.overlay, presenting.view),
+    *(presenting.report, presenting.compare, presenting.export),
     *(labelling.calibrate, labelling.annotate, labelling.review, labelling.repair),
     *(capturing.evaluate, capturing.simulate, capturing.demo),
     *(learning.train, learning.adapt, learning.experiments),

@@ -1,12 +1,15 @@
 """Biovision hierarchy files."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from climbcap.body.retarget import Recording
+from climbcap.body.skeleton import PARENTS, Joint
 from climbcap.errors import InputError, reading
+from climbcap.motion import Motion
 
 
 def read_bvh(path: Path) -> Recording:
@@ -61,3 +64,33 @@ def _hierarchy(words: list[str]) -> tuple[list[str], list[int], list[np.ndarray]
         elif word == "CHANNELS":
             channels.append([label.upper() for label in words[place + 2 :][: int(words[place + 1])]])
     return names, parents, offsets, channels
+
+
+def write_bvh(path: Path, motion: Motion, rest_joints: np.ndarray, rate: float) -> None:
+    """In centimetres."""
+    order: list[Joint] = []
+
+    def block(joint: Joint, indent: str) -> str:
+        order.append(joint)
+        bone = 100 * (rest_joints[joint] - rest_joints[PARENTS[joint]]) * (joint > 0)
+        channels = "3" if joint else "6 Xposition Yposition Zposition"
+        inner = "".join(block(child, indent + "\t") for child in Joint if PARENTS[child] == joint)
+        inner = (
+            inner or f"{indent}\tEnd Site\n{indent}\t{{\n{indent}\t\tOFFSET {_words(bone)}\n{indent}\t}}\n"
+        )
+        return (
+            f"{indent}{'JOINT' if joint else 'ROOT'} {joint.name.lower()}\n{indent}{{\n"
+            f"{indent}\tOFFSET {_words(bone)}\n"
+            f"{indent}\tCHANNELS {channels} Zrotation Xrotation Yrotation\n{inner}{indent}}}\n"
+        )
+
+    hierarchy, count = block(Joint.PELVIS, ""), len(motion.times)
+    turns = Rotation.from_rotvec(motion.poses.reshape(count, -1, 3)[:, order].reshape(-1, 3))
+    with warnings.catch_warnings(action="ignore"):  # At gimbal lock the angles are still right.
+        angles = np.unwrap(turns.as_euler("ZXY", degrees=True).reshape(count, -1), period=360, axis=0)
+    header = f"HIERARCHY\n{hierarchy}MOTION\nFrames: {count}\nFrame Time: {1 / rate:.9f}"
+    np.savetxt(path, np.hstack([100 * motion.joints[:, 0], angles]), "%.4f", header=header, comments="")
+
+
+def _words(vector: np.ndarray) -> str:
+    return " ".join(f"{value:.4f}" for value in vector)

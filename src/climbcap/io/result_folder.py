@@ -24,6 +24,11 @@ from climbcap.settings import AnnotateSettings, Pick, Settings, TermWeights
 MOTION_NAME, RECORD_NAME, SCENE_NAME = "motion.npz", "capture.json", "scene.ply"
 OBSERVATIONS_NAME, KEYFRAMES_NAME, UNREPAIRED_NAME = "observations.npz", "keyframes.json", "unrepaired.npz"
 OVERLAY_VIDEO_NAME, OVERLAY_IMAGE_NAME = "overlay.mp4", "overlay.png"
+REPORT_NAME, ANALYSIS_NAME = "report.html", "analysis.json"
+EXPORT_NAMES = {kind: f"motion.{kind}" for kind in ("glb", "bvh", "c3d", "trc", "csv")} | {
+    "amass": "amass.npz"
+}
+_DERIVED = (OVERLAY_VIDEO_NAME, OVERLAY_IMAGE_NAME, REPORT_NAME, ANALYSIS_NAME, *EXPORT_NAMES.values())
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
@@ -55,7 +60,7 @@ def save(capture: Capture, folder: Path, unrepaired: Motion | None = None) -> No
         if unrepaired is not None:
             write_motion(scratch / UNREPAIRED_NAME, unrepaired)
         if replaces:  # These would pass for the new result's.
-            for name in (SCENE_NAME, UNREPAIRED_NAME, OVERLAY_VIDEO_NAME, OVERLAY_IMAGE_NAME):
+            for name in (SCENE_NAME, UNREPAIRED_NAME, *_DERIVED):
                 (folder / name).unlink(missing_ok=True)
 
 

@@ -43,12 +43,12 @@ def open_video(path: Path) -> Frames:
     return Frames(path, times, width, height, read, 1 / aspect if round(first.rotation / 90) % 2 else aspect)
 
 
-def write_video(path: Path, times: np.ndarray, images: Iterable[np.ndarray]) -> None:
+def write_video(path: Path, times: np.ndarray, images: Iterable[np.ndarray], crf: int = 20) -> None:
     """Encode RGB images as H.264, each shown at its time from the first."""
     ticks = np.round((times - times[0]) * _TICKS_PER_SECOND).astype(int)
     rate = Fraction(_TICKS_PER_SECOND, int(np.median(np.diff(ticks)))) if len(ticks) > 1 else Fraction(1)
     with av.open(path, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", rate=rate, options={"crf": "20", "preset": "veryfast"})
+        stream = container.add_stream("libx264", rate=rate, options={"crf": str(crf), "preset": "veryfast"})
         stream.codec_context.time_base = stream.time_base = Fraction(1, _TICKS_PER_SECOND)
         for tick, image in zip(ticks, images, strict=True):
             height, width = image.shape[0] // 2 * 2, image.shape[1] // 2 * 2  # 4:2:0 needs even sides.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from os import PathLike
 from pathlib import Path
 
@@ -9,11 +10,13 @@ import numpy as np
 
 from climbcap.body.skeleton import LIMBS, Joint
 from climbcap.errors import InputError, about
-from climbcap.io.keyframe_file import read_keyframes
-from climbcap.io.result_folder import KEYFRAMES_NAME, load, load_unrepaired, save_repair
+from climbcap.io.atomic import staged
+from climbcap.io.fingerprint import fingerprint
+from climbcap.io.keyframe_file import keyframes_text, read_keyframes
+from climbcap.io.result_folder import KEYFRAMES_NAME, RECORD_NAME, load, load_unrepaired, save_repair
 from climbcap.keyframe import KeyFrame
 from climbcap.motion import Motion
-from climbcap.refine.repair import key_position, repaired, row_at
+from climbcap.refine.repair import Solved, key_position, repaired, row_at
 from climbcap.result import Capture
 from climbcap.timeline import nearest
 
@@ -28,6 +31,9 @@ class Edit:
     base: Capture
     keys: tuple[KeyFrame, ...]
     motion: Motion
+    disk: dict[str, str]
+    """The state of the folder's files as last read or written. All edits of one opening share it."""
+    solved: Solved
 
     @staticmethod
     def open(folder: str | PathLike[str]) -> "Edit":
@@ -36,8 +42,9 @@ class Edit:
             replace(load(folder), motion=load_unrepaired(folder)),
             read_keyframes(folder / KEYFRAMES_NAME),
         )
+        solved: Solved = {}
         with about(folder / KEYFRAMES_NAME):
-            return Edit(folder, base, tuple(keys), repaired(base, keys))
+            return Edit(folder, base, tuple(keys), repaired(base, keys, solved), _state(folder), solved)
 
     def with_key(self, time: float, joint: Joint, position: Sequence[float] | np.ndarray) -> "Edit":
         base = self.base.motion
@@ -77,8 +84,19 @@ class Edit:
         return float(np.linalg.norm(joint - key_position(self.base, key)))
 
     def save(self) -> None:
+        if _state(self.folder) != self.disk:
+            raise InputError(f"{self.folder}: has changed since it was opened; nothing was saved")
         is_changed = list(self.keys) != read_keyframes(self.folder / KEYFRAMES_NAME)
         save_repair(self.folder, self.base.motion, self.motion, self.keys if is_changed else None)
+        self.disk.update(_state(self.folder))
+
+    def set_aside(self) -> Path:
+        """Write the key frames to a new file beside the result's own, without applying them."""
+        paths = (self.folder / f"keyframes-unsaved-{number}.json" for number in count(1))
+        path = next(path for path in paths if not path.exists())
+        with staged(self.folder) as scratch:
+            (scratch / path.name).write_text(keyframes_text(self.keys))
+        return path
 
     def _others(self, row: int, joint: Joint) -> tuple[KeyFrame, ...]:
         return tuple(
@@ -86,4 +104,8 @@ class Edit:
         )
 
     def _with(self, keys: tuple[KeyFrame, ...]) -> "Edit":
-        return replace(self, keys=keys, motion=repaired(self.base, keys))
+        return replace(self, keys=keys, motion=repaired(self.base, keys, self.solved))
+
+
+def _state(folder: Path) -> dict[str, str]:
+    return {name: fingerprint([folder / name], None) for name in (RECORD_NAME, KEYFRAMES_NAME)}

@@ -1,1 +1,1 @@
-"""Pictures of a result."""
+"""A result shown, edited and taken elsewhere."""

@@ -6,9 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from climbcap.body.model import Body
 from climbcap.body.posing import interpolate_poses
-from climbcap.body.skeleton import LIMBS
+from climbcap.body.rig import side_colours
 from climbcap.camera import Camera
 from climbcap.geometry import unit
 from climbcap.io.atomic import staged
@@ -27,7 +26,6 @@ from climbcap.timeline import covered, distance_to, interpolate, period
 _LONGEST_SIDE = 1280
 _SIDE_VIEW_HEIGHT = 720
 _OPACITY = 0.7
-_TRUNK, _LEFT, _RIGHT = (0.95, 0.95, 0.95), (1.0, 0.6, 0.15), (0.25, 0.7, 1.0)
 
 
 def write_overlay(
@@ -69,7 +67,7 @@ def _pictures(result: Capture, camera: Camera, frames: Frames, side_view: bool) 
 
 def _meshes(result: Capture, wanted: np.ndarray) -> Iterator[Mesh | None]:
     motion, body = result.motion, body_of(result)
-    times, colours = motion.times[motion.valid], _side_colours(body)
+    times, colours = motion.times[motion.valid], side_colours(body)
     poses = interpolate_poses(times, motion.poses[motion.valid], wanted)
     trans = interpolate(times, motion.trans[motion.valid], wanted)
     shown = covered(motion.times, motion.valid, wanted)
@@ -80,10 +78,3 @@ def _meshes(result: Capture, wanted: np.ndarray) -> Iterator[Mesh | None]:
             if is_shown
             else None
         )
-
-
-def _side_colours(body: Body) -> np.ndarray:
-    """(V, 3) left limbs orange and right ones blue, so that a swap shows at a glance."""
-    by_joint = np.tile(_TRUNK, (body.mesh.weights.shape[1], 1))
-    by_joint[np.ravel(LIMBS[0::2])], by_joint[np.ravel(LIMBS[1::2])] = _LEFT, _RIGHT
-    return body.mesh.weights.numpy() @ by_joint

@@ -24,8 +24,7 @@ GUESS_SLOPE_BIAS = 0.15
 """How much more than the true wall the first guess's hands and feet lean away, in simulation."""
 _SHORTEST_REST = 0.15
 _PROBES = 8
-_TOUCHING, _TIP_STANDOFF = 0.12, 0.05
-_FLOOR_COSINE = 0.9
+_TIP_STANDOFF = 0.05
 
 
 def resting_limbs(posed: Posed) -> Tensor:
@@ -63,7 +62,7 @@ def unmeasured_wall(posed: Posed, resting: Tensor) -> tuple[Tensor, Tensor, Tens
     since the body's own lean is what the plane must correct.
     """
     seen, tips = posed.problem.seen, posed.positions[:, RESTING_MARKERS[:, 1]].detach().numpy()
-    on_wall = resting.numpy() & _is_climbing(posed, resting.numpy())[:, None]
+    on_wall = resting.numpy() & is_climbing(posed, resting.numpy())[:, None]
     centre = tips[on_wall].mean(0) if on_wall.any() else tips.mean((0, 1))
     up, away, sideways = frame_from(seen.up, centre - seen.viewpoint).T
     holds = [
@@ -107,33 +106,14 @@ def scale_to_wall(joints: np.ndarray, viewpoint: np.ndarray, scene: Scene) -> fl
     return float(scales[distances.argmin()] * standoff) if distances.min() < 0.2 else None
 
 
-def wall_contact(posed: Posed) -> np.ndarray:
-    """(F, 4) resting on the wall: not hovering, and not standing on the floor."""
-    seen, resting = posed.problem.seen, resting_limbs(posed).numpy()
-    if seen.scene is None:
-        touching = np.repeat(_is_climbing(posed, resting)[:, None], len(LIMBS), axis=1)
-    else:
-        heights, normals, _ = extremity_heights(posed, seen.scene)
-        # The top of a hold is level too, but a floor has nothing below it.
-        lowest = np.quantile(seen.scene.points @ seen.up, 0.05)
-        on_floor = (normals.numpy() @ seen.up > _FLOOR_COSINE) & (
-            _altitudes(posed)[:, RESTING_MARKERS[:, 1]] < lowest + 0.3
-        )
-        touching = (heights.numpy() < _TOUCHING) & ~on_floor
-    for limb in range(len(LIMBS)):
-        for run in runs(resting[:, limb]):
-            resting[run, limb] = touching[run, limb].mean() > 0.5
-    return resting
-
-
-def _is_climbing(posed: Posed, resting: np.ndarray) -> np.ndarray:
+def is_climbing(posed: Posed, resting: np.ndarray) -> np.ndarray:
     """(F,) without a measured wall: a hand rests about shoulder high or above, or the feet are off the ground."""
-    altitudes = _altitudes(posed)
+    altitudes = altitudes_of(posed)
     roots, tips = (altitudes[:, [limb[place] for limb in LIMBS]] for place in (0, 3))
     holding = (resting & (tips > roots - 0.15))[:, :2].any(1)
     feet = tips[:, 2:].min(1)
     return holding | (feet > np.quantile(feet, 0.05) + 0.4)
 
 
-def _altitudes(posed: Posed) -> np.ndarray:
+def altitudes_of(posed: Posed) -> np.ndarray:
     return posed.skeleton.joints.detach().numpy() @ posed.problem.seen.up

@@ -8,10 +8,10 @@ import torch
 from climbcap.body.landmarks import EARS, HIPS, LIMB_LANDMARKS, SHOULDERS
 from climbcap.body.skeleton import JOINT_COUNT, LIMBS, PARENTS, Joint
 from climbcap.camera import Camera
-from climbcap.refine.contact import wall_contact
 from climbcap.refine.estimate import Estimate
 from climbcap.refine.problem import Posed, Problem, pick
 from climbcap.refine.solve import WINDOW
+from climbcap.refine.touching import wall_contact
 
 _AGREEING_RAY = 0.08
 _AGREEING_POINT = 0.06

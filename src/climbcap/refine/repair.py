@@ -36,6 +36,8 @@ _STEPS = 8
 
 Places = dict[Joint, dict[int, np.ndarray]]
 """Each keyed joint's position, by row."""
+Solved = dict[str, Motion]
+"""Stretches of one result that were solved before, by their keys."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,11 @@ class _Wish:
     """(F, 24)"""
 
 
-def repaired(result: Capture, keys: Sequence[KeyFrame]) -> Motion:
+def repaired(result: Capture, keys: Sequence[KeyFrame], solved: Solved | None = None) -> Motion:
     """`result` must hold the unrepaired motion."""
     if not keys:
         return result.motion
+    solved = {} if solved is None else solved
     base, body, places = result.motion, body_of(result), _by_row(result, keys)
     markers, reach = place_markers(body), np.zeros(len(base.times))
     for rows in places.values():
@@ -66,13 +69,14 @@ def repaired(result: Capture, keys: Sequence[KeyFrame]) -> Motion:
             if (own := {row - span.start: rows[row] for row in sorted(rows) if span.start <= row < span.stop})
         }
         if within:
-            part = base.select(span)
-            seen = result.seen.select(nearest(result.seen.times, part.times))
-            part = _solved(
-                body, markers, part, replace(seen, times=part.times, suit=None), within, reach[span]
-            )
+            if (stretch := repr((span, within))) not in solved:
+                part = base.select(span)
+                seen = replace(
+                    result.seen.select(nearest(result.seen.times, part.times)), times=part.times, suit=None
+                )
+                solved[stretch] = _solved(body, markers, part, seen, within, reach[span])
             for name, values in arrays.items():
-                values[span] = getattr(part, name)
+                values[span] = getattr(solved[stretch], name)
     return replace(base, **arrays)
 
 

@@ -6,15 +6,17 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from climbcap.body.model import Body
+from climbcap.body.skeleton import LIMBS
 from climbcap.simulate.climber import RATE, pose_climber
 from climbcap.simulate.ground import fall, walk_in
 from climbcap.simulate.gym import Wall
 from climbcap.simulate.recorded import act_out
-from climbcap.simulate.route import plan_route
+from climbcap.simulate.route import Route, plan_route
 from climbcap.simulate.scenario import Scenario
+from climbcap.timeline import runs
 
 _WALK_SECONDS, _FALL_SECONDS, _LONGEST_SHARE = 2.2, 1.8, 0.4
-_ARM_SPAN = 1.0
+_ARM_SPAN, _OFF_HOLD = 1.0, 0.05
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,22 @@ def perform(
     )
     route = plan_route(scenario, times[: len(times) - before - after], body.height(betas), region, rng)
     poses, trans = pose_climber(body, betas, wall, route, scenario.variety, rng)
-    parts = [(poses, trans)]
+    contact, parts = _reached(body, betas, poses, trans, wall, route), [(poses, trans)]
     if before:
         parts.insert(0, walk_in(body, betas, poses[0], trans[0], before, rng))
     if after:
         parts.append(fall(body, betas, poses[-1], trans[-1], after, rng))
     poses, trans = map(np.concatenate, zip(*parts, strict=True))
-    return Performance(times, poses, trans, np.pad(route.contact, ((before, after), (0, 0))), route.holds)
+    return Performance(times, poses, trans, np.pad(contact, ((before, after), (0, 0))), route.holds)
+
+
+def _reached(
+    body: Body, betas: np.ndarray, poses: np.ndarray, trans: np.ndarray, wall: Wall, route: Route
+) -> np.ndarray:
+    """The route's contacts, less those where the limb is too short or too stiff and stays in the air."""
+    tips = body.pose_smpl(poses, trans, betas).joints[:, [limb[3] for limb in LIMBS]].numpy()
+    misses, contact = np.linalg.norm(tips - wall.to_gym(route.tips), axis=-1), route.contact.copy()
+    for limb, planned in enumerate(route.contact.T):
+        for rest in runs(planned):
+            contact[rest, limb] = np.median(misses[rest, limb]) < _OFF_HOLD
+    return contact

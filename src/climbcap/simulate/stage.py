@@ -1,5 +1,6 @@
 """Setting the stage for a scenario: the rig, the wall and the people, all in the LiDAR's frame."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,6 +32,10 @@ class Stage:
     camera: Camera
     up: np.ndarray
     light: np.ndarray
+    holds: np.ndarray
+    """(H, 3) those of the route."""
+    clearance: Callable[[np.ndarray], np.ndarray]
+    """How far points lie out from the wall."""
 
     def truth(self, times: np.ndarray) -> Motion:
         return self.people[0].truth(times, self.contact, self.up)
@@ -67,7 +72,15 @@ def set_stage(scenario: Scenario, body: Body) -> Stage:
         replace(mesh, vertices=transform(gym_to_rig, mesh.vertices)) for mesh in meshes
     )
     return Stage(
-        wall_in_rig, hall_in_rig, people, climb.contact, camera, gym_to_rig[:3, 2], gym_to_rig[:3, :3] @ light
+        wall_in_rig,
+        hall_in_rig,
+        people,
+        climb.contact,
+        camera,
+        gym_to_rig[:3, 2],
+        gym_to_rig[:3, :3] @ light,
+        transform(gym_to_rig, wall.to_gym(climb.holds)),
+        lambda points: wall.clearance(transform(rig_to_gym, points)),
     )
 
 

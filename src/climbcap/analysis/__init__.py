@@ -1,0 +1,1 @@
+"""What coaches and sports scientists measure. docs/analysis.md has the definitions."""
