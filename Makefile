@@ -7,7 +7,9 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,train,scans]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,train,scans,bags,cluster]"
+	@# Without its dependencies: its readers need none, and it would hold rosbags back to an old release.
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps --only-binary :all: ouster-sdk || true
 	touch $@
 
 demo: install

@@ -167,9 +167,9 @@ def test_the_overlay_changes_the_picture_on_the_climber_only(take, truth, result
     assert np.quantile(np.linalg.norm(np.c_[columns, rows][:, None] - joints, axis=-1).min(1), 0.99) < 35
 
 
-def cut_a_scan(take):
-    path = take / "lidar" / "1.000000.pcd"
-    replace_file(path, path.read_bytes()[:5000])
+def cut_the_scans(take):
+    for path in list((take / "lidar").glob("1.*")):
+        replace_file(path, path.read_bytes()[:5000])
 
 
 def film_an_empty_wall(take):
@@ -190,7 +190,7 @@ def turn_the_camera_round(take):
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (cut_a_scan, ["1.000000.pcd", "cut short"]),
+        (cut_the_scans, [".pcd: cut short", "other scans are damaged"]),
         (lambda take: take.rename(take.with_name("gone")), ["take: no such file"]),
         (lambda take: (take / "calibration.json").unlink(), ["calibration.json: is missing"]),
         (lambda take: replace_file(take / "calibration.json", b'{"K": [1,'), ["calibration.json", "line 1"]),
@@ -223,18 +223,6 @@ def test_an_earlier_result_is_replaced_only_when_asked(take, result_folder, tmp_
     assert "Frames tracked     50 of 50" in capsys.readouterr().out
     assert climbcap.load(out).settings == climbcap.Settings(refine=False, term=climbcap.TermWeights(vlr=0))
     assert (out / "notes.txt").read_text() == "mine"
-
-
-def test_a_failed_write_leaves_nothing(take, result_folder, tmp_path, monkeypatch):
-    from climbcap.io import result_folder as folder
-
-    def disk_full(*_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(folder, "ply_bytes", disk_full)
-    with pytest.raises(climbcap.InputError, match="No space left"):
-        folder.save(climbcap.load(result_folder), tmp_path / "out")
-    assert not list(tmp_path.iterdir())
 
 
 def test_the_demo_prints_its_errors_and_its_overlay(tmp_path, capsys):

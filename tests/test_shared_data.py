@@ -58,3 +58,12 @@ def test_real_video_is_followed_without_sliding_in_depth(shared, name, climb, le
     assert np.ptp(hips[:, 2]) > least_rise
     assert np.ptp(hips[:, 1]) < 0.75
     assert np.mean(np.abs(np.diff(hips[:, 1]) / np.diff(motion.times[:climb]))) < 0.15
+
+
+def test_the_picked_speed_climber_rises_steadily_under_a_tilting_camera(shared):
+    result = climbcap.capture(shared / "video" / "speed_tilting.mp4", pick=(468, 805))
+    heights = result.motion.joints[90:240:10, 0, 2]
+    assert result.motion.valid.mean() > 0.98
+    assert (np.diff(heights) > 0.3).all()
+    assert 10 < np.ptp(result.motion.joints[:, 0, 2]) < 15, "the wall is 15 m high"
+    assert (result.seen.landmarks.pixels[:, 13, 0] > 320).all(), "the right lane"

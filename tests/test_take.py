@@ -186,8 +186,10 @@ def test_scans_named_by_a_counter_are_not_taken_for_seconds(take, tmp_path):
     copy = linked_copy(take, tmp_path / "take")
     for number, path in enumerate(sorted((copy / "lidar").iterdir())):
         path.rename(path.with_name(f"{number:06d}.pcd"))
-    with pytest.raises(InputError, match="not by a counter"):
+    with pytest.raises(InputError, match="counter, state its rate with --scan-rate"):
         open_take(copy)
+    edit_calibration(copy, scan_rate=20)
+    np.testing.assert_allclose(open_take(copy).times, open_take(take).times)
 
 
 def test_the_wall_scan_is_moved_into_the_world(take, tmp_path):
@@ -201,6 +203,9 @@ def test_the_wall_scan_is_moved_into_the_world(take, tmp_path):
         open_take(copy)
 
 
-@pytest.mark.parametrize(("name", "count"), [("bun0.pcd", 397), ("car6.pcd", 10031), ("testply.ply", 102236)])
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("bun0.pcd", 397), ("car6.pcd", 10031), ("testply.ply", 102236), ("test_tree.pcd", 102236)],
+)
 def test_real_clouds_open(shared, name, count):
     assert len(read_cloud(shared / "formats" / "clouds" / name).points) == count

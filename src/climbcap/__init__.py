@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from climbcap.body.skeleton import Joint
 from climbcap.errors import InputError
-from climbcap.settings import AnnotateSettings, Pick, Settings, TermWeights
+from climbcap.settings import AnnotateSettings, Pick, PickPoint, Settings, TermWeights
 
 if TYPE_CHECKING:
     from climbcap.analysis.climb import analyse
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from climbcap.result import Capture
 
 __all__ = [
-    "AnnotateSettings", "Capture", "Edit", "InputError", "Joint", "Motion", "Pick", "Settings", "TermWeights",
-    "analyse", "annotate", "calibrate", "capture", "compare", "export", "load", "report",
+    "AnnotateSettings", "Capture", "Edit", "InputError", "Joint", "Motion", "Pick", "PickPoint", "Settings",
+    "TermWeights", "analyse", "annotate", "calibrate", "capture", "compare", "export", "load", "report",
 ]  # fmt: skip
 
 # Imported on first use, so that `climbcap --help` does not wait for torch.

@@ -1,4 +1,4 @@
-"""The one error that users are meant to read."""
+"""The errors that users are meant to read."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,10 @@ from pathlib import Path
 
 class InputError(Exception):
     """The input cannot be used. The message names the file and the cause."""
+
+
+class PastLimit(InputError):
+    """The input is sound, but too large."""
 
 
 @contextmanager

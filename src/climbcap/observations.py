@@ -7,8 +7,9 @@ import numpy as np
 
 from climbcap.body.landmarks import LANDMARK_COUNT
 from climbcap.camera import Camera
+from climbcap.geometry import unit
 from climbcap.scene import Scene
-from climbcap.timeline import distance_to
+from climbcap.timeline import distance_to, interpolate
 
 LEAST_POINTS_ALONE = 12
 """Fewer points, with no landmarks beside them, do not show a pose."""
@@ -68,6 +69,14 @@ class Observations:
     up: np.ndarray
     assumptions: tuple[str, ...] = ()
     suit: Suit | None = None
+    sways: np.ndarray | None = None
+    """(F, 3, 3) where the camera moves. See `Camera.unswayed`."""
+    video_start: float = 0.0
+    """The first frame's time on the take's clock."""
+    film: "Observations | None" = None
+    """The camera's part at its own rate, where the result is wanted at that rate."""
+    found: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @staticmethod
     def blank(times: np.ndarray) -> "Observations":
@@ -108,7 +117,14 @@ class Observations:
     def rays(self) -> np.ndarray:
         """(F, L, 3) unit vectors from the viewpoint through the landmarks; zero without a camera."""
         pixels = self.landmarks.pixels
-        return np.zeros((*pixels.shape[:2], 3)) if self.camera is None else self.camera.rays(pixels)
+        if self.camera is None:
+            return np.zeros((*pixels.shape[:2], 3))
+        return unit(self.camera.rays(pixels) @ self.sways_at(self.times).swapaxes(1, 2))
+
+    def sways_at(self, times: np.ndarray) -> np.ndarray:
+        if self.sways is None:
+            return np.broadcast_to(np.eye(3), (len(times), 3, 3))
+        return interpolate(self.times, self.sways, times)
 
     @property
     def is_up_assumed(self) -> bool:
@@ -122,7 +138,7 @@ class Observations:
         )
 
     def without_camera(self) -> "Observations":
-        return replace(self, landmarks=Landmarks.unseen(len(self.times)), camera=None)
+        return replace(self, landmarks=Landmarks.unseen(len(self.times)), camera=None, film=None)
 
     def without_lidar(self) -> "Observations":
         return replace(self, points=self.points[:, :0], point_counts=0 * self.point_counts, scene=None)
@@ -131,6 +147,13 @@ class Observations:
         landmarks = Landmarks(*(values[rows] for values in vars(self.landmarks).values()))
         points, counts = self.points[rows], self.point_counts[rows]
         suit = self.suit and Suit(*(values[rows] for values in vars(self.suit).values()))
+        sways = None if self.sways is None else self.sways[rows]
         return replace(
-            self, times=self.times[rows], points=points, point_counts=counts, landmarks=landmarks, suit=suit
+            self,
+            times=self.times[rows],
+            points=points,
+            point_counts=counts,
+            landmarks=landmarks,
+            suit=suit,
+            sways=sways,
         )

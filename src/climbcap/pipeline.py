@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,28 +14,32 @@ from threadpoolctl import threadpool_limits
 from climbcap.body.markers import place_markers
 from climbcap.body.model import Body
 from climbcap.body.posing import interpolate_poses
+from climbcap.camera import Camera
 from climbcap.errors import InputError, about
 from climbcap.io.body_file import load_body
 from climbcap.io.keyframe_file import read_keyframes
 from climbcap.io.result_folder import KEYFRAMES_NAME, check_destination, save
+from climbcap.io.stages import Stages
 from climbcap.io.take_folder import open_take
 from climbcap.motion import Motion, posed_motion
 from climbcap.network.guess import guess
 from climbcap.network.model import Network
 from climbcap.network.weights import read_network
-from climbcap.observations import Observations
+from climbcap.observations import Landmarks, Observations, Suit
 from climbcap.observe.observer import observe
 from climbcap.progress import Progress, silent
 from climbcap.refine.contact import scale_to_wall
 from climbcap.refine.estimate import Estimate
+from climbcap.refine.finer import at_film_rate
 from climbcap.refine.problem import Problem
 from climbcap.refine.quality import Quality, assess
 from climbcap.refine.repair import repaired
 from climbcap.refine.solve import refine
 from climbcap.result import Capture, SuitSummary, Summary
+from climbcap.scene import Scene
 from climbcap.settings import Settings
 from climbcap.take import Take
-from climbcap.timeline import interpolate, nearest, period
+from climbcap.timeline import distance_to, interpolate, nearest, period
 
 USUAL_HEIGHT = 1.72
 _LOOSE_RAYS, _NO_BODY = 0.04, 0.035
@@ -67,12 +72,15 @@ class Fit:
     quality: Quality
     height: float
     estimate: Estimate
-    """Of the usable rows."""
+    """Of the rows that were fitted."""
     suit: SuitSummary | None = None
 
 
+_STAGE_KINDS = (Fit, Motion, Observations, Landmarks, Suit, Camera, Scene, Quality, Estimate, SuitSummary)
+
+
 def run(
-    method: Callable[[Take, SettingsT, Progress], Fit],
+    method: Callable[[Take, SettingsT, Progress, Stages], Fit],
     take: Path,
     out: Path | None,
     overwrite: bool,
@@ -83,9 +91,18 @@ def run(
     started = time.perf_counter()
     if out is not None:
         check_destination(out, overwrite)
+    opened = open_take(take, progress, settings)
+    if out is not None and out.resolve() in [path.resolve() for path in opened.files]:
+        raise InputError(f"{out}: is part of the take; choose another folder for the result")
+    given = [path for path in vars(settings).values() if isinstance(path, Path)]
+    stages = Stages(out, [*opened.files, *given], settings, _STAGE_KINDS)
     # NumPy's matrices here are small, and its idle threads would spin against torch's and LiteRT's.
     with threadpool_limits(1, user_api="blas"):
-        fit = method(open_take(take, progress), settings, progress)
+        try:
+            fit = stages.kept("fitted", lambda: method(opened, settings, progress, stages))
+        except InputError:
+            stages.clear()
+            raise
     result = Capture(
         fit.motion, _summary(fit, time.perf_counter() - started), take.resolve(), settings, fit.seen
     )
@@ -94,18 +111,22 @@ def run(
     keys = read_keyframes(out / KEYFRAMES_NAME)
     with about(out / KEYFRAMES_NAME):
         result = replace(result, motion=repaired(result, keys))
+    check_destination(out, overwrite)  # Another run may have finished there meanwhile.
     save(result, out, fit.motion if keys else None)
+    stages.clear()
     return result
 
 
-def fit_take(take: Take, settings: Settings, progress: Progress) -> Fit:
+def fit_take(take: Take, settings: Settings, progress: Progress, stages: Stages | None = None) -> Fit:
     network, body = read_network(settings.weights), load_body(settings.body)
-    seen = observe(take, settings, progress)
+    look = partial(observe, take, settings, progress)
+    seen = stages.kept("observed", look) if stages else look()
     if not seen.usable.any():
         raise InputError(
             f"{take.path}: no person found: what moves in the scans has too few points to show a pose"
         )
-    fit = fit_observations(take.times, seen, network, body, settings, progress)
+    stamps = take.frames.starting_at(seen.video_start).times if take.frames and seen.film else take.times
+    fit = fit_observations(stamps, seen, network, body, settings, progress)
     if seen.camera is None and settings.refine and np.median(fit.quality.point_residual) > _NO_BODY:
         raise InputError(
             f"{take.path}: no person found: what moves in the scans does not have a person's shape"
@@ -129,12 +150,14 @@ def fit_observations(
     problem = Problem(body, place_markers(body), seen.select(seen.usable), estimate, settings.term, height)
     if settings.refine:
         estimate = refine(problem, settings.solver, settings.steps, progress)
+        if seen.film is not None:
+            problem, estimate = at_film_rate(problem, estimate, seen.film, settings.solver, progress)
     return finished(stamps, seen, problem, estimate)
 
 
 def finished(stamps: np.ndarray, seen: Observations, problem: Problem, estimate: Estimate) -> Fit:
     quality = assess(problem, estimate)
-    motion = _motion_at(stamps, seen, problem.body, estimate, quality)
+    motion = _motion_at(stamps, seen, problem, estimate, quality)
     return Fit(motion, seen, quality, problem.body.height(motion.betas), estimate)
 
 
@@ -161,7 +184,7 @@ def _placed_without_lidar(
 
 
 def _summary(fit: Fit, seconds: float) -> Summary:
-    motion, seen, quality, warnings = fit.motion, fit.seen, fit.quality, []
+    motion, seen, quality, warnings = fit.motion, fit.seen, fit.quality, list(fit.seen.warnings)
     is_sighted = seen.landmarks.seen[seen.usable].any()
     if seen.has_lidar and is_sighted and (apart := np.nanmedian(quality.ray_residual)) > _LOOSE_RAYS:
         warnings.append(
@@ -179,17 +202,20 @@ def _summary(fit: Fit, seconds: float) -> Summary:
         assumptions=seen.assumptions,
         warnings=tuple(warnings),
         suit=fit.suit,
+        found=seen.found,
     )
 
 
 def _motion_at(
-    stamps: np.ndarray, seen: Observations, body: Body, estimate: Estimate, quality: Quality
+    stamps: np.ndarray, seen: Observations, problem: Problem, estimate: Estimate, quality: Quality
 ) -> Motion:
     """The fit of the usable observations, on every row of the take."""
-    fitted = seen.times[seen.usable]
+    fitted, body = problem.seen.times, problem.body
     poses, trans, betas = estimate.to_smpl()
     poses, trans = interpolate_poses(fitted, poses, stamps), interpolate(fitted, trans, stamps)
-    valid = seen.usable if seen.has_lidar else seen.usable[nearest(seen.times, stamps)]
+    valid = seen.usable if seen.has_lidar and not seen.film else seen.usable[nearest(seen.times, stamps)]
+    if seen.film:
+        valid &= distance_to(seen.times, stamps) <= 0.6 * period(seen.times)
     source = nearest(fitted, stamps)
     return replace(
         posed_motion(body, stamps, poses, trans, betas, seen.up, valid),

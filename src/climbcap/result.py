@@ -51,6 +51,8 @@ class Summary:
     assumptions: tuple[str, ...]
     warnings: tuple[str, ...]
     suit: SuitSummary | None = None
+    found: tuple[str, ...] = ()
+    """What the take did not state, but showed: the video's start, a moving camera."""
 
     def __str__(self) -> str:
         lines = {"Frames tracked": f"{self.tracked} of {self.frames} ({self.tracked / self.frames:.1%})"}
@@ -66,7 +68,11 @@ class Summary:
             f"{self.capture_seconds:.1f} s for {self.recording_seconds:.1f} s of recording "
             f"({self.frames / self.capture_seconds:.1f} frames per second)"
         )
-        rows = [*lines.items(), *(("Assumed", assumption) for assumption in self.assumptions)]
+        rows = [
+            *lines.items(),
+            *(("Found", words) for words in self.found),
+            *(("Assumed", assumption) for assumption in self.assumptions),
+        ]
         rows += [("Warning", warning) for warning in self.warnings]
         return "\n".join(f"{name:<19}{value}" for name, value in rows)
 

@@ -9,6 +9,7 @@ from climbcap.errors import InputError
 
 Solver = Literal["gauss-newton", "adam"]
 ExportFormat = Literal["glb", "bvh", "c3d", "trc", "csv", "amass", "ascendmotion"]
+LOWEST_RATE, HIGHEST_RATE = 0.1, 2000
 _SHORTEST, _TALLEST = 0.9, 2.3
 
 
@@ -19,6 +20,16 @@ class Pick:
     u: float
     v: float
     seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class PickPoint:
+    """The person at a place in the world, some seconds after the first scan, or else whoever passes nearest."""
+
+    x: float
+    y: float
+    z: float
+    seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -60,9 +71,29 @@ NO_TERMS = TermWeights(**dict.fromkeys(vars(TermWeights()), 0.0))
 
 
 @dataclass(frozen=True)
-class Settings:
+class TakeOptions:
+    """What the take's own files leave open."""
+
+    calibration: Path | None = None
+    """A calibration file: our JSON, or one of ROS, Kalibr, OpenCV or KITTI."""
+    lidar_topic: str | None = None
+    """In a bag that has several; none leaves the LiDAR out."""
+    camera_topic: str | None = None
+    """Likewise. It also chooses among a calibration's cameras, such as cam1 or P3."""
+    scan_rate: float | None = None
+    """Scans per second, where they are named by a counter."""
+    frame_rate: float | None = None
+    """Frames per second, for images named by a counter, or a video saved in slow motion."""
+
+
+@dataclass(frozen=True)
+class Settings(TakeOptions):
     pick: Pick | None = None
     """Capture the person at this pixel of the upright frame, by default the first, not the one who climbs."""
+    pick_point: PickPoint | None = None
+    """Capture the person at this place in the LiDAR's frame."""
+    rate: Literal["lidar", "camera"] = "lidar"
+    """With both sensors, one row for each scan, or for each video frame."""
     height: float | None = None
     """The climber's height in metres. It sets the scale of video alone; LiDAR measures it."""
     refine: bool = True
@@ -83,7 +114,19 @@ class Settings:
         # Python callers pass a pick as a tuple, and a path as text.
         if isinstance(self.pick, tuple | list):
             object.__setattr__(self, "pick", Pick(*map(float, self.pick)))
-        for name in ("body", "weights", "body_scan"):
+        if isinstance(self.pick_point, tuple | list):
+            object.__setattr__(self, "pick_point", PickPoint(*map(float, self.pick_point)))
+        if self.pick and self.pick_point:
+            raise InputError("give --pick or --pick-point, not both")
+        if self.rate not in ("lidar", "camera"):
+            raise InputError(f"the rate must be lidar or camera, not {self.rate!r}")
+        if any(
+            not LOWEST_RATE <= rate <= HIGHEST_RATE
+            for rate in (self.scan_rate, self.frame_rate)
+            if rate is not None
+        ):
+            raise InputError(f"a rate must lie between {LOWEST_RATE} and {HIGHEST_RATE} per second")
+        for name in ("body", "weights", "body_scan", "calibration"):
             if getattr(self, name, None) is not None:
                 object.__setattr__(self, name, Path(getattr(self, name)).resolve())
         if self.solver not in get_args(Solver):
@@ -107,5 +150,7 @@ class AnnotateSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "anchor", tuple(map(tuple, self.anchor)))
+        if self.rate == "camera":
+            raise InputError("annotation has one row for each scan; --rate camera is for capture")
         if not self.refine:
             raise InputError("annotation is a refinement: for the first guess alone, use capture --no-refine")

@@ -1,7 +1,7 @@
 """One recording. Scans and frames stay on disk until they are asked for."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from climbcap.body.retarget import Recording
 from climbcap.camera import Camera
 from climbcap.geometry import transform
+from climbcap.picture import Picture
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Scans:
     read: Callable[[int], Cloud]
     origin: np.ndarray
     """(3,) where the LiDAR stands in the world."""
+    damaged: dict[int, str] = field(default_factory=dict)
+    """The scans found so far to be unreadable, and why. They read as empty."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,19 @@ class Frames:
     """(N,) seconds on the take's clock, rising."""
     width: int
     height: int
-    read: Callable[[Sequence[int]], Iterator[np.ndarray]]
-    """Streams the upright (height, width, 3) RGB images at these strictly rising indices."""
+    pictures: Callable[[Sequence[int]], Iterator[Picture]]
+    """Streams the frames at these strictly rising indices."""
     pixel_aspect: float = 1.0
     """A pixel's width over its height."""
+    damaged: set[int] = field(default_factory=set)
+    """The frames found so far to be unreadable. They read as black."""
+
+    def read(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        """Those frames whole, as upright (height, width, 3) RGB."""
+        return (picture.whole() for picture in self.pictures(indices))
+
+    def starting_at(self, start: float) -> "Frames":
+        return replace(self, times=self.times - self.times[0] + start)
 
 
 @dataclass(frozen=True)
@@ -67,6 +79,12 @@ class Take:
     assumptions: tuple[str, ...] = ()
     """What the files left open, in words for the summary."""
     read_suit: Callable[[], Recording] | None = None
+    is_clock_stated: bool = True
+    """False where the frames' place on the LiDAR's clock is only a first guess."""
+    calibration_name: str = "the calibration"
+    """For messages."""
+    files: tuple[Path, ...] = ()
+    """All that it is read from."""
 
     @property
     def times(self) -> np.ndarray:

@@ -1,13 +1,14 @@
 """The `climbcap` command."""
 
 import sys
+from typing import Any
 
 import tyro
 from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
 
 from climbcap.cli import capturing, labelling, learning, presenting
 from climbcap.errors import InputError
-from climbcap.settings import Pick
+from climbcap.settings import Pick, PickPoint
 
 _COMMANDS = (
     *(capturing.capture, presenting.overlay, presenting.view),
@@ -20,24 +21,30 @@ _INTERRUPTED = 130
 _registry = ConstructorRegistry()
 
 
+_PICKS: dict[Any, tuple[type, str, int]] = {
+    Pick | None: (Pick, "U,V[,SECONDS]", 2),
+    PickPoint | None: (PickPoint, "X,Y,Z[,SECONDS]", 3),
+}
+
+
 @_registry.primitive_rule
 def _pick_rule(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
-    if info.type != Pick | None:
+    if not (found := [each for kind, each in _PICKS.items() if info.type == kind]):
         return None
+    kind, form, count = found[0]
+
+    def parse(words: list[str]) -> Any:
+        if len(numbers := words[0].split(",")) not in (count, count + 1):
+            raise ValueError(f"expected {form}")
+        return kind(*map(float, numbers))
+
     return PrimitiveConstructorSpec(
         nargs=1,
-        metavar="U,V[,SECONDS]",
-        instance_from_str=lambda words: _parse_pick(words[0]),
-        is_instance=lambda value: value is None or isinstance(value, Pick),
+        metavar=form,
+        instance_from_str=parse,
+        is_instance=lambda value: value is None or isinstance(value, kind),
         str_from_instance=lambda value: [str(value)],
     )
-
-
-def _parse_pick(text: str) -> Pick:
-    numbers = text.split(",")
-    if len(numbers) not in (2, 3):
-        raise ValueError("expected U,V or U,V,SECONDS, such as 761,215")
-    return Pick(*map(float, numbers))
 
 
 def main(args: list[str] | None = None) -> int:

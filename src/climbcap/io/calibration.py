@@ -1,4 +1,4 @@
-"""A take's `calibration.json`."""
+"""A take's calibration, in the keys of `calibration.json`."""
 
 import json
 from dataclasses import dataclass
@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from climbcap.camera import Camera
-from climbcap.errors import InputError, reading
+from climbcap.errors import InputError, PastLimit, reading
 from climbcap.geometry import unit
+from climbcap.limits import MOST_TEXT_BYTES
+from climbcap.settings import HIGHEST_RATE, LOWEST_RATE
 
 CALIBRATION_NAME = "calibration.json"
 _DISTORTION_LENGTHS = (4, 5, 8, 12, 14)
@@ -29,6 +31,9 @@ class Calibration:
     up: np.ndarray | None = None
     lidar_origin: np.ndarray | None = None
     wall_to_world: np.ndarray | None = None
+    scan_rate: float | None = None
+    frame_rate: float | None = None
+    fisheye: bool = False
     unknown_keys: tuple[str, ...] = ()
 
 
@@ -38,10 +43,16 @@ def read_calibration(path: Path) -> Calibration:
 
 def read_calibration_keys(path: Path) -> dict[str, Any]:
     with reading(path, "JSON file"):
-        content = json.loads(path.read_bytes())
+        content = json.loads(small_file(path))
     if not isinstance(content, dict):
         raise InputError(f"{path}: must hold one JSON object, with keys such as K and world_to_camera")
     return content
+
+
+def small_file(path: Path) -> bytes:
+    if path.stat().st_size > MOST_TEXT_BYTES:
+        raise PastLimit(f"{path}: is too large for a calibration; the limit is {MOST_TEXT_BYTES:,} bytes")
+    return path.read_bytes()
 
 
 def parse_calibration(content: dict[str, Any], path: Path) -> Calibration:
@@ -53,6 +64,8 @@ def parse_calibration(content: dict[str, Any], path: Path) -> Calibration:
             values[key] = parse(_numbers(content[key], shape))
         except ValueError as error:
             raise InputError(f"{path}: {key} {error}") from error
+    if values.get("fisheye") and len(values.setdefault("distortion", np.zeros(4))) != 4:
+        raise InputError(f"{path}: a fisheye's distortion must have 4 values")
     unknown = tuple(key for key in content if key not in _KEYS)
     for key in unknown:
         if meant := next((known for known in _KEYS if known.lower() == key.strip().lower()), None):
@@ -63,13 +76,14 @@ def parse_calibration(content: dict[str, Any], path: Path) -> Calibration:
 def camera_keys(camera: Camera) -> dict[str, Any]:
     """The camera as `calibration.json` spells it."""
     arrays = {"K": camera.K, "distortion": camera.distortion, "world_to_camera": camera.world_to_camera}
-    return {"width": camera.width, "height": camera.height} | {k: v.tolist() for k, v in arrays.items()}
+    keys = {"width": camera.width, "height": camera.height} | {k: v.tolist() for k, v in arrays.items()}
+    return keys | ({"fisheye": True} if camera.fisheye else {})
 
 
 def _numbers(value: Any, shape: tuple[int, ...]) -> np.ndarray:
     try:
         array = np.array(value, dtype=np.float64).reshape(shape)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         wanted = {(): "a number", (-1,): "a list of numbers"}.get(
             shape, "x".join(map(str, shape)) + " numbers"
         )
@@ -83,6 +97,12 @@ def _pixels(count: np.ndarray) -> int:
     if count < 1 or count % 1:
         raise ValueError("must be a whole number of pixels")
     return int(count)
+
+
+def _rate(rate: np.ndarray) -> float:
+    if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+        raise ValueError(f"must lie between {LOWEST_RATE} and {HIGHEST_RATE} per second")
+    return float(rate)
 
 
 def _intrinsics(K: np.ndarray) -> np.ndarray:
@@ -133,4 +153,7 @@ _KEYS: dict[str, tuple[tuple[int, ...], Any]] = {
     "up": ((3,), _direction),
     "lidar_origin": ((3,), _nearby),
     "wall_to_world": ((4, 4), _rigid),
+    "scan_rate": ((), _rate),
+    "frame_rate": ((), _rate),
+    "fisheye": ((), bool),
 }

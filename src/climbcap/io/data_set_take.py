@@ -58,7 +58,13 @@ def sequence_parts(path: Path) -> Parts:
     bvh = path.with_suffix(".bvh")
     return Parts(
         path,
-        calibration,
+        replace(calibration, video_start=float(frames.times[0])) if frames else calibration,
+        beside,
+        tuple(
+            filter(
+                None, [path, beside, wall, frames.source if frames else None, *path.parent.glob("*_W2C.npz")]
+            )
+        ),
         Scans(path, sequence.times, read, origin) if any(map(np.any, clouds)) or not frames else None,
         frames,
         wall,

@@ -10,5 +10,8 @@ def fingerprint(paths: Sequence[Path], settings: object) -> str:
     files = sorted(
         file for path in paths for file in (path.resolve(), *path.resolve().rglob("*")) if file.is_file()
     )
-    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    # The time of change too, since copying tools set a file's time of writing back.
+    stamps = [
+        (str(file), (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file in files
+    ]
     return hashlib.sha256(repr((stamps, settings)).encode()).hexdigest()[:16]

@@ -9,6 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from climbcap.errors import InputError, reading
+from climbcap.limits import check_scan
 
 PIECE = 2_000_000
 """The points that any reader of large scans holds at once."""
@@ -58,6 +59,8 @@ def ply_pieces(path: Path) -> Iterator[dict[str, np.ndarray]]:
 
 
 def read_ply(path: Path) -> dict[str, np.ndarray]:
+    header = read_ply_header(path)
+    check_scan(path, header.vertex_count, header.vertex_count * header.vertex.itemsize)
     pieces = list(ply_pieces(path))
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
@@ -112,6 +115,13 @@ def _header(file: BinaryIO, path: Path) -> Header:
     vertex = np.dtype([(name, _TYPES.get(kind, kind)) for name, kind in properties])
     if any(vertex[name].kind not in "iuf" for name, _ in properties):
         raise InputError(f"{path}: its vertices have a property that is no number")
+    least = counts["vertex"] * (2 * len(properties) if encoding == "ascii" else vertex.itemsize) - (
+        encoding == "ascii"
+    )
+    if not properties or path.stat().st_size - file.tell() < least:
+        raise InputError(
+            f"{path}: cut short: its header claims {counts['vertex']} points, which it cannot hold"
+        )
     return Header(
         vertex.newbyteorder(_BYTE_ORDERS[encoding]),  # type: ignore[arg-type]
         counts["vertex"],

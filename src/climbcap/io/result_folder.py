@@ -15,11 +15,12 @@ from climbcap.io.keyframe_file import keyframes_text, read_keyframes
 from climbcap.io.motion_file import FORMAT_VERSION, read_motion, write_motion
 from climbcap.io.observations_file import read_observations, write_observations
 from climbcap.io.ply import ply_bytes
+from climbcap.io.stages import STAGES_NAME
 from climbcap.keyframe import KeyFrame
 from climbcap.motion import Motion
 from climbcap.result import Capture, SuitSummary, Summary
 from climbcap.scene import Scene
-from climbcap.settings import AnnotateSettings, Pick, Settings, TermWeights
+from climbcap.settings import AnnotateSettings, Pick, PickPoint, Settings, TermWeights
 
 MOTION_NAME, RECORD_NAME, SCENE_NAME = "motion.npz", "capture.json", "scene.ply"
 OBSERVATIONS_NAME, KEYFRAMES_NAME, UNREPAIRED_NAME = "observations.npz", "keyframes.json", "unrepaired.npz"
@@ -36,7 +37,8 @@ def check_destination(folder: Path, overwrite: bool) -> None:
     if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
         raise InputError(f"{blocker}: is a file, but the result needs a folder")
     ours = (MOTION_NAME, RECORD_NAME, SCENE_NAME, OBSERVATIONS_NAME, UNREPAIRED_NAME)
-    if not overwrite and (taken := [name for name in ours if (folder / name).exists()]):
+    is_unfinished = (folder / STAGES_NAME).exists() and not (folder / RECORD_NAME).exists()
+    if not (overwrite or is_unfinished) and (taken := [name for name in ours if (folder / name).exists()]):
         raise InputError(f"{folder}: already holds {taken[0]}; choose another folder, or pass --overwrite")
     read_keyframes(folder / KEYFRAMES_NAME)
 
@@ -49,8 +51,9 @@ def save(capture: Capture, folder: Path, unrepaired: Motion | None = None) -> No
         "camera": capture.camera and camera_keys(capture.camera),
         "summary": asdict(capture.summary),
     }
-    replaces = (folder / RECORD_NAME).exists()
-    with staged(folder) as scratch:
+    stale = (SCENE_NAME, UNREPAIRED_NAME, *_DERIVED) if (folder / RECORD_NAME).exists() else ()
+    # The record goes first and comes back last, so that no mixture of two results passes for one.
+    with staged(folder, last=RECORD_NAME) as scratch:
         write_motion(scratch / MOTION_NAME, capture.motion)
         write_observations(scratch / OBSERVATIONS_NAME, capture.seen)
         (scratch / RECORD_NAME).write_text(json.dumps(record, indent=2, default=str) + "\n")
@@ -59,9 +62,8 @@ def save(capture: Capture, folder: Path, unrepaired: Motion | None = None) -> No
             (scratch / SCENE_NAME).write_bytes(ply_bytes(scene.points, scene.normals, scene.colours))
         if unrepaired is not None:
             write_motion(scratch / UNREPAIRED_NAME, unrepaired)
-        if replaces:  # These would pass for the new result's.
-            for name in (SCENE_NAME, UNREPAIRED_NAME, *_DERIVED):
-                (folder / name).unlink(missing_ok=True)
+        for name in stale:  # These would pass for the new result's.
+            (folder / name).unlink(missing_ok=True)
 
 
 def load(folder: str | PathLike[str]) -> Capture:
@@ -78,9 +80,10 @@ def load(folder: str | PathLike[str]) -> Capture:
         settings, summary = record["settings"], record["summary"]
         settings |= {
             "pick": settings["pick"] and Pick(**settings["pick"]),
+            "pick_point": settings["pick_point"] and PickPoint(**settings["pick_point"]),
             "term": TermWeights(**settings["term"]),
         }
-        summary |= {key: tuple(summary[key]) for key in ("assumptions", "warnings")}
+        summary |= {key: tuple(summary[key]) for key in ("assumptions", "warnings", "found")}
         keys = parse_calibration(record["camera"] or {}, path)
         camera = record["camera"] and Camera(**{name: getattr(keys, name) for name in record["camera"]})
         return Capture(

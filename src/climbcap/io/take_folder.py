@@ -1,56 +1,92 @@
-"""Opening a take: a video file, a data set's sequence, or a folder laid out as docs/takes.md describes."""
+"""Opening a take: a video, a recording, a data set's sequence, or a folder laid out as docs/takes.md describes."""
 
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from climbcap.errors import InputError
+from climbcap.io.bag import BAG_SUFFIXES
+from climbcap.io.bag_take import read_bag
 from climbcap.io.bvh import read_bvh
-from climbcap.io.calibration import Calibration, read_calibration
+from climbcap.io.calibration import CALIBRATION_NAME, parse_calibration
 from climbcap.io.clouds import CLOUD_READERS, read_cloud
+from climbcap.io.damage import tolerant_frames, tolerant_scans
 from climbcap.io.data_set import is_sequence
 from climbcap.io.data_set_take import sequence_parts
+from climbcap.io.foreign_calibration import FOREIGN_NAME, calibration_keys
 from climbcap.io.images import IMAGE_SUFFIXES, open_images
 from climbcap.io.mvnx import read_mvnx
+from climbcap.io.ouster import OUSTER_SUFFIXES, open_ouster
 from climbcap.io.stamped import stamped_files, visible_entries
 from climbcap.io.take_parts import Parts, assemble
 from climbcap.io.video import VIDEO_SUFFIXES, open_video
 from climbcap.io.wall_scan import SCAN_SUFFIXES
 from climbcap.progress import Progress, silent
 from climbcap.result import Capture
+from climbcap.settings import TakeOptions
 from climbcap.take import Frames, Scans, Take
 
 _UNREAD_WALL_SUFFIXES = (".xyz", ".pts", ".gltf", ".fbx", ".usdz")
 _SUIT_READERS = {".mvnx": read_mvnx, ".bvh": read_bvh}
+_RECORDING_SUFFIXES = (*BAG_SUFFIXES, *OUSTER_SUFFIXES)
+_USUAL = TakeOptions()
 
 
-def open_take(path: Path, progress: Progress = silent) -> Take:
-    return assemble(find_parts(path), progress)
+def open_take(path: Path, progress: Progress = silent, options: TakeOptions = _USUAL) -> Take:
+    return assemble(find_parts(path, options), progress)
 
 
-def find_parts(path: Path) -> Parts:
+def find_parts(path: Path, options: TakeOptions = _USUAL) -> Parts:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if is_sequence(path):
         return sequence_parts(path)
+    entries = visible_entries(path) if path.is_dir() else []
+    lidar, images = (_entry(entries, name, [""]) for name in ("lidar", "images"))
+    video, recording = _entry(entries, "video", VIDEO_SUFFIXES), _entry(entries, "lidar", _RECORDING_SUFFIXES)
     if not path.is_dir():
-        return Parts(path, Calibration(), frames=open_video(path))
-    entries = visible_entries(path)
-    calibration_path = calibration_file(path)
-    calibration = read_calibration(calibration_path) if calibration_path else Calibration()
-    scans, frames = _open_scans(entries, calibration), _open_frames(entries)
-    if scans is None and frames is None:
-        raise InputError(f"{path}: not a take: it holds no lidar/ folder, video.* file or images/ folder")
+        video, recording = (None, path) if path.suffix.lower() in _RECORDING_SUFFIXES else (path, None)
+    elif not (lidar or images or video or recording):
+        recording = _only_recording(path, entries)
+    for one, other in ((video, images), (recording, lidar)):
+        if one and other:
+            raise InputError(f"{path}: holds both {one.name} and {other.name}/; keep one")
+    files, stated = _stated_calibration(entries, options)
+    source = files[-1] if files else recording or (path if path.is_dir() else path.parent) / CALIBRATION_NAME
+    scans, frames, keys = None, None, dict[str, Any]()
+    if recording and recording.suffix.lower() in OUSTER_SUFFIXES:
+        scans = open_ouster(recording)
+    elif recording:
+        scans, frames, keys = read_bag(
+            recording, replace(options, camera_topic="none") if video or images else options
+        )
+    # Intrinsics from two places must not be mixed.
+    keys = {"world_to_camera": keys.get("world_to_camera")} if "K" in stated else keys
+    calibration = parse_calibration(keys | stated, source)
+    frame_rate = options.frame_rate or calibration.frame_rate
+    if lidar:
+        scans = _open_scans(lidar, options.scan_rate or calibration.scan_rate)
+    if scans and calibration.lidar_origin is not None:
+        scans = replace(scans, origin=calibration.lidar_origin)
+    if images:
+        frames = open_images(images, *stamped_files(images, IMAGE_SUFFIXES, frame_rate, "frame_rate"))
+    elif video:
+        frames = open_video(video)
+        frames = replace(frames, times=np.arange(len(frames.times)) / frame_rate) if frame_rate else frames
     wall = _entry(entries, "wall", SCAN_SUFFIXES) or _entry(entries, "wall", _UNREAD_WALL_SUFFIXES)
-    suits = (
-        partial(read, file)
-        for kind, read in _SUIT_READERS.items()
-        if (file := _entry(entries, "imu", [kind]))
-    )
-    return Parts(path, calibration, scans, frames, wall, next(suits, None))
+    suit = _entry(entries, "imu", [".mvnx"]) or _entry(entries, "imu", [".bvh"])
+    read_suit = partial(_SUIT_READERS[suit.suffix.lower()], suit) if suit else None
+    if recording and recording.suffix.lower() == ".pcap":
+        files += recording.parent.glob("*.json")
+    inputs = [*files, *filter(None, [lidar, images, video, wall, suit])]
+    inputs += [each for each in entries if each.suffix.lower() in BAG_SUFFIXES] if recording == path else []
+    inputs += [recording] if recording and (recording != path or not path.is_dir()) else []
+    scans, frames = scans and tolerant_scans(scans), frames and tolerant_frames(frames)
+    return Parts(path, calibration, source, tuple(inputs), scans, frames, wall, read_suit, keys=keys | stated)
 
 
 def frames_of(result: Capture, moved_to: Path | None = None) -> Frames | None:
@@ -59,14 +95,12 @@ def frames_of(result: Capture, moved_to: Path | None = None) -> Frames | None:
         return None
     if moved_to is None and not result.take.exists():
         raise InputError(f"{result.take}: the take is no longer there; give its new place with --take")
-    frames = assemble(replace(find_parts(moved_to or result.take), wall=None)).frames
+    stated = result.settings.calibration
+    options = replace(result.settings, calibration=stated if stated and stated.exists() else None)
+    frames = find_parts(moved_to or result.take, options).frames
     if frames is None or (frames.width, frames.height) != (result.camera.width, result.camera.height):
         raise InputError(f"{moved_to or result.take}: does not hold the video that was captured")
-    return frames
-
-
-def calibration_file(folder: Path) -> Path | None:
-    return _entry(visible_entries(folder), "calibration", [".json"])
+    return frames.starting_at(result.seen.video_start)
 
 
 def _entry(entries: list[Path], stem: str, suffixes: Collection[str]) -> Path | None:
@@ -76,19 +110,37 @@ def _entry(entries: list[Path], stem: str, suffixes: Collection[str]) -> Path | 
     return found[0] if found else None
 
 
-def _open_scans(entries: list[Path], calibration: Calibration) -> Scans | None:
-    folder = _entry(entries, "lidar", [""])
-    if folder is None:
-        return None
-    times, paths = stamped_files(folder, CLOUD_READERS.keys())
-    origin = np.zeros(3) if calibration.lidar_origin is None else calibration.lidar_origin
-    return Scans(folder, times, lambda index: read_cloud(paths[index]), origin)
+def _only_recording(folder: Path, entries: list[Path]) -> Path:
+    """A ROS 2 bag is a folder with a metadata.yaml."""
+    if (folder / "metadata.yaml").exists():
+        return folder
+    found = [
+        each
+        for each in entries
+        if each.suffix.lower() in _RECORDING_SUFFIXES or (each / "metadata.yaml").exists()
+    ]
+    if len(found) > 1:
+        raise InputError(f"{folder}: holds the recordings {', '.join(each.name for each in found)}; name one")
+    if not found:
+        raise InputError(
+            f"{folder}: not a take: it holds no lidar/ folder, video.* file, images/ folder or bag"
+        )
+    return found[0]
 
 
-def _open_frames(entries: list[Path]) -> Frames | None:
-    video, images = _entry(entries, "video", VIDEO_SUFFIXES), _entry(entries, "images", [""])
-    if video and images:
-        raise InputError(f"{video.parent}: holds both {video.name} and {images.name}/; keep one")
-    if video:
-        return open_video(video)
-    return open_images(images, *stamped_files(images, IMAGE_SUFFIXES)) if images else None
+def _stated_calibration(entries: list[Path], options: TakeOptions) -> tuple[list[Path], dict[str, Any]]:
+    """The files and their keys. `calibration.json` overrules another tool's file, and --calibration both."""
+    groups = [[file] for file in (_entry(entries, "calibration", [".json"]), options.calibration) if file]
+
+    def keys() -> dict[str, Any]:
+        found = [calibration_keys(group, options.camera_topic) for group in groups]
+        return {name: value for each in found for name, value in each.items() if value is not None}
+
+    if "K" not in keys() and (foreign := [each for each in entries if FOREIGN_NAME.fullmatch(each.name)]):
+        groups.insert(0, foreign)
+    return [file for group in groups for file in group], keys()
+
+
+def _open_scans(folder: Path, rate: float | None) -> Scans:
+    times, paths = stamped_files(folder, CLOUD_READERS.keys(), rate, "scan_rate")
+    return Scans(folder, times, lambda index: read_cloud(paths[index]), np.zeros(3))

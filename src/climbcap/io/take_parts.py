@@ -1,8 +1,9 @@
 """From the files that a take was found to have, to the take: its camera, its one clock, and what was assumed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from climbcap.camera import Camera
 from climbcap.errors import InputError
 from climbcap.io.calibration import CALIBRATION_NAME, Calibration
 from climbcap.io.wall_scan import read_wall
+from climbcap.limits import MOST_FRAMES, MOST_SCANS, check_length
 from climbcap.observations import ASSUMED_UP
 from climbcap.progress import Progress, silent
 from climbcap.take import Frames, Scans, Take
@@ -25,22 +27,33 @@ _LEVEL_CAMERA = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0,
 class Parts:
     path: Path
     calibration: Calibration
+    calibration_path: Path
+    files: tuple[Path, ...]
     scans: Scans | None = None
     frames: Frames | None = None
     wall: Path | None = None
     read_suit: Callable[[], Recording] | None = None
     assumptions: tuple[str, ...] = ()
+    keys: dict[str, Any] = field(default_factory=dict)
+    """The calibration as it was written."""
 
 
 def assemble(parts: Parts, progress: Progress = silent) -> Take:
     path, calibration, scans, frames = parts.path, parts.calibration, parts.scans, parts.frames
     assumptions = [f"the key {key!r} in {CALIBRATION_NAME} means nothing" for key in calibration.unknown_keys]
-    camera, up, wall_path, calibration_path = None, calibration.up, parts.wall, path / CALIBRATION_NAME
+    camera, up, wall_path, calibration_path = None, calibration.up, parts.wall, parts.calibration_path
+    for sensor, most in ((scans, MOST_SCANS), (frames, MOST_FRAMES)):
+        if sensor is not None:
+            check_length(sensor.source, sensor.times, most)
     if frames is not None:
         missing = " and ".join(key for key in ("K", "world_to_camera") if getattr(calibration, key) is None)
         if missing and scans is not None:
             cause = f"lacks {missing}" if calibration_path.exists() else "is missing"
-            remedy = " (climbcap calibrate finds it)" * (missing == "world_to_camera")
+            remedy = (
+                " (climbcap calibrate finds it)"
+                if missing == "world_to_camera"
+                else " (--calibration names one)"
+            )
             raise InputError(
                 f"{calibration_path}: {cause}; it is needed to join the camera with the LiDAR{remedy}"
             )
@@ -55,15 +68,23 @@ def assemble(parts: Parts, progress: Progress = silent) -> Take:
         if calibration.world_to_camera is None and up is None:
             assumptions.append(f"{ASSUMED_UP}: the camera is taken to be level")
             up = np.array([0.0, 0, 1])
-        first, frames = frames.times[0], _on_take_clock(frames, scans, calibration)
-        if calibration.video_start is None and frames.times[0] != first:
-            assumptions.append(
-                f"the video starts with the first scan (give video_start in {CALIBRATION_NAME} to set it)"
-            )
+        frames = _on_take_clock(frames, scans, calibration)
     wall = read_wall(wall_path, progress) if wall_path else None
     if wall and calibration.wall_to_world is not None:
         wall = wall.moved(calibration.wall_to_world)
-    return Take(path, scans, frames, camera, up, wall, (*parts.assumptions, *assumptions), parts.read_suit)
+    return Take(
+        path,
+        scans,
+        frames,
+        camera,
+        up,
+        wall,
+        (*parts.assumptions, *assumptions),
+        parts.read_suit,
+        calibration.video_start is not None,
+        str(calibration_path),
+        parts.files,
+    )
 
 
 def _camera(calibration: Calibration, frames: Frames, path: Path) -> Camera:
@@ -84,7 +105,7 @@ def _camera(calibration: Calibration, frames: Frames, path: Path) -> Camera:
         )
     distortion = np.zeros(5) if calibration.distortion is None else calibration.distortion
     pose = _LEVEL_CAMERA if calibration.world_to_camera is None else calibration.world_to_camera
-    return Camera(frames.width, frames.height, K, distortion, pose)
+    return Camera(frames.width, frames.height, K, distortion, pose, calibration.fisheye)
 
 
 def _on_take_clock(frames: Frames, scans: Scans | None, calibration: Calibration) -> Frames:
@@ -100,4 +121,4 @@ def _on_take_clock(frames: Frames, scans: Scans | None, calibration: Calibration
             f"{frames.source.with_name(CALIBRATION_NAME)}: video_start puts the video at {times[0]:.2f} to "
             f"{times[-1]:.2f} s, but the scans run from {scans.times[0]:.2f} to {scans.times[-1]:.2f} s"
         )
-    return replace(frames, times=times)
+    return frames.starting_at(start)

@@ -25,7 +25,7 @@ _PIECE_READERS = {
     ".las": las_pieces,
     ".laz": las_pieces,
     ".e57": e57_pieces,
-    ".pcd": lambda path: [read_pcd(path)],
+    ".pcd": lambda path: [read_pcd(path, is_scan=False)],
 }
 SCAN_SUFFIXES = (*_PIECE_READERS, ".obj", ".stl", ".glb", ".off")
 MOST_KEPT, WORTH_CACHING = 4_000_000, 1_000_000

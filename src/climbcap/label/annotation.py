@@ -16,6 +16,7 @@ from climbcap.body.skeleton import SEGMENTS
 from climbcap.errors import InputError
 from climbcap.geometry import upright
 from climbcap.io.body_file import load_body
+from climbcap.io.stages import Stages
 from climbcap.label.body_scan import scanned_shape
 from climbcap.label.suit_alignment import Alignment, align_suit, bone_directions
 from climbcap.observe.surroundings import in_full_detail
@@ -47,14 +48,14 @@ def annotate(
     )
 
 
-def _fit(take: Take, settings: AnnotateSettings, progress: Progress) -> Fit:
+def _fit(take: Take, settings: AnnotateSettings, progress: Progress, stages: Stages) -> Fit:
     if take.read_suit is None:
         raise InputError(f"{take.path}: has no imu.mvnx or imu.bvh; without a suit, use capture")
     recording, body = take.read_suit(), load_body(settings.body)
     shape = None if settings.body_scan is None else scanned_shape(settings.body_scan, body)
     first = settings if shape is None else replace(settings, height=body.height(shape))
     return fit_with_suit(
-        fit_take(take, first, progress), recording, take.wall, body, shape, settings, progress
+        fit_take(take, first, progress, stages), recording, take.wall, body, shape, settings, progress
     )
 
 

@@ -13,8 +13,7 @@ from threadpoolctl import threadpool_limits
 from climbcap.errors import InputError
 from climbcap.io.atomic import staged
 from climbcap.io.body_file import default_body
-from climbcap.io.calibration import CALIBRATION_NAME, read_calibration_keys
-from climbcap.io.take_folder import calibration_file, find_parts
+from climbcap.io.take_folder import find_parts
 from climbcap.io.take_parts import Parts, assemble
 from climbcap.io.wall_scan import read_wall
 from climbcap.label.camera_pose import find_camera
@@ -40,7 +39,10 @@ class Calibrated:
     def text(self) -> str:
         return (
             "{\n"
-            + ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in self.keys.items())
+            + ",\n".join(
+                f"  {json.dumps(key)}: {json.dumps(value, default=np.ndarray.tolist)}"
+                for key, value in self.keys.items()
+            )
             + "\n}\n"
         )
 
@@ -75,9 +77,8 @@ def calibrate(
             )
         if "camera" in wanted:
             findings[KEYS["camera"]] = _camera(parts, progress)
-    given = calibration_file(path) if path.is_dir() else None
     sure = {key: finding.matrix.tolist() for key, finding in findings.items() if finding.matrix is not None}
-    result = Calibrated(findings, (read_calibration_keys(given) if given else {}) | sure)
+    result = Calibrated(findings, parts.keys | sure)
     if target is not None and sure:
         with staged(target.parent) as scratch:
             (scratch / target.name).write_text(result.text)
@@ -96,7 +97,7 @@ def _wanted(parts: Parts, asked: list[str]) -> list[str]:
             f"{parts.path}: lacks no calibration; to find one anew, pass --find wall or --find camera"
         )
     if "camera" in wanted and parts.calibration.K is None:
-        raise InputError(f"{parts.path / CALIBRATION_NAME}: lacks K, which finding the camera's pose needs")
+        raise InputError(f"{parts.calibration_path}: lacks K, which finding the camera's pose needs")
     return wanted
 
 

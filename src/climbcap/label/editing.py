@@ -10,6 +10,7 @@ import numpy as np
 
 from climbcap.body.skeleton import LIMBS, Joint
 from climbcap.errors import InputError, about
+from climbcap.geometry import unit
 from climbcap.io.atomic import staged
 from climbcap.io.fingerprint import fingerprint
 from climbcap.io.keyframe_file import keyframes_text, read_keyframes
@@ -64,7 +65,8 @@ class Edit:
         seen, row = self.base.seen, row_at(self.motion, time)
         if seen.camera is None or not seen.camera.contains(np.array(pixel)):
             raise InputError(f"{self.base.take}: has no camera with a pixel {pixel[0]:g},{pixel[1]:g}")
-        ray, source = seen.camera.rays(np.array(pixel)), nearest(seen.times, np.array(time))
+        ray = unit(seen.sways_at(np.array([time]))[0] @ seen.camera.rays(np.array(pixel)))
+        source = nearest(seen.times, np.array(time))
         depth = (self.motion.joints[row, joint] - seen.viewpoint) @ ray
         surfaces = [(seen.points[source, : seen.point_counts[source]], _SKIN_TO_JOINT)]
         if seen.scene is not None and any(joint in limb[2:] for limb in LIMBS):

@@ -1,12 +1,10 @@
 """Registering a scan of the wall to the LiDAR's static points."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from climbcap.errors import InputError
 from climbcap.geometry import fit_rigid, rigid, transform
+from climbcap.icp import apart, closest, nudged
 from climbcap.label.finding import Finding
 from climbcap.label.relief import matches, reliefs
 from climbcap.progress import Progress, counted, silent
@@ -15,20 +13,9 @@ from climbcap.take import Cloud
 
 _RANGE, _MOST_POINTS = 30.0, 20_000
 _LEAST_SCORE, _RIVAL_SHARE, _SAME_PLACE = 8.0, 0.8, 0.25
-_SIGMAS = np.geomspace(0.04, 0.006, 24)
-_LEAST_GRIP, _NUDGE = 0.001, 0.03
+_NUDGE = 0.03
 _WORST_PAIR, _LEAST_PAIR_SPAN, _WORST_SPREAD, _WORST_RESIDUAL = 0.25, 0.3, 0.02, 0.02
 _GIVE_PAIRS = "give three points that both show, with --pairs"
-
-
-@dataclass(frozen=True)
-class _Fit:
-    to_scan: np.ndarray
-    residual: float
-    slack: np.ndarray
-    """(6, 6) rows: the motions that change the fit least, first."""
-    is_free: bool
-    """Whether the surfaces can slide along each other."""
 
 
 def register(
@@ -53,18 +40,20 @@ def register(
     shared = shared[:: len(shared) // _MOST_POINTS + 1]
     if len(shared) < 100:
         return Finding(None, None, "unsure: placed so, the scan meets next to none of the LiDAR's points")
-    fit = _closest(shared, surface, start)
+    fit = closest(shared, surface, start)
     # The surfaces' own noise feigns grip, so the formal error flatters: nudge each half, and see where it ends.
-    centre = transform(fit.to_scan, shared).mean(0)
+    centre = transform(fit.to_surface, shared).mean(0)
     trials = [
-        _closest(shared[half::2], surface, _moved(fit.to_scan, sign * _NUDGE * motion, centre, 1.0)).to_scan
+        closest(
+            shared[half::2], surface, nudged(fit.to_surface, sign * _NUDGE * motion, centre, 1.0)
+        ).to_surface
         for motion in fit.slack[:2]
         for half, sign in enumerate((1, -1))
     ]
-    spread = float(np.sqrt(np.mean([_apart(trial, fit.to_scan, shared) ** 2 for trial in trials])))
+    spread = float(np.sqrt(np.mean([apart(trial, fit.to_surface, shared) ** 2 for trial in trials])))
     spread = float(np.hypot(spread, fit.residual / 2))
     words = f"{1000 * spread:.0f} mm uncertain; the LiDAR's points lie {1000 * fit.residual:.0f} mm from it"
-    matrix = np.linalg.inv(fit.to_scan) @ centring
+    matrix = np.linalg.inv(fit.to_surface) @ centring
     if fit.residual > _WORST_RESIDUAL:
         return Finding(
             None, None, f"unsure: the LiDAR's points lie {1000 * fit.residual:.0f} mm from the scan"
@@ -104,38 +93,8 @@ def _from_relief(static: np.ndarray, origin: np.ndarray, scan: Cloud, progress: 
     some = transform(np.linalg.inv(best.transform), scan.points[:: len(scan.points) // 500 + 1])
     some = some[np.argsort(np.linalg.norm(some - origin, axis=1))[: len(some) // 2 + 1]]
     rivals = [
-        match.score for match in found if _apart(match.transform, best.transform, some) > 2 * _SAME_PLACE
+        match.score for match in found if apart(match.transform, best.transform, some) > 2 * _SAME_PLACE
     ]
     if max(rivals, default=0) > _RIVAL_SHARE * best.score:
         return "the scan fits the wall about as well in two places"
     return best.transform
-
-
-def _closest(points: np.ndarray, surface: Scene, to_scan: np.ndarray) -> _Fit:
-    """Point-to-plane ICP. It leaves alone the motions that the surfaces do not resist."""
-    centre = transform(to_scan, points).mean(0)
-    radius = float(np.sqrt(points.var(0).sum()))
-    for sigma in _SIGMAS:
-        moved = transform(to_scan, points)
-        distance, index = surface.nearest(moved, 0.03 + 5 * sigma)
-        normals, near = surface.normals[index], distance < np.inf
-        errors = ((moved - surface.points[index]) * normals).sum(1)
-        weights = near / (1 + (errors / sigma / 2) ** 2)
-        slopes = np.hstack([np.cross(moved - centre, normals) / radius, normals])
-        weighted = slopes.T * weights / max(weights.sum(), 1e-9)
-        grips, motions = np.linalg.eigh(weighted @ slopes)
-        step = motions @ ((grips > _LEAST_GRIP) * (motions.T @ weighted @ errors) / grips.clip(_LEAST_GRIP))
-        # The nearest point changes as the surfaces slide, so a full step falls short.
-        to_scan = _moved(to_scan, -1.3 * step, centre, radius)
-    residual = float(np.median(np.abs(errors[near]))) if near.mean() > 0.3 else _SAME_PLACE
-    return _Fit(to_scan, residual, motions.T / np.repeat([radius, 1], 3), bool(grips[0] < _LEAST_GRIP))
-
-
-def _moved(matrix: np.ndarray, motion: np.ndarray, centre: np.ndarray, radius: float) -> np.ndarray:
-    """After a turn about `centre`, given in metres at `radius`, and a shift."""
-    rotation = Rotation.from_rotvec(motion[:3] / radius).as_matrix()
-    return rigid(rotation, centre + motion[3:] - rotation @ centre) @ matrix
-
-
-def _apart(first: np.ndarray, second: np.ndarray, points: np.ndarray) -> float:
-    return float(np.linalg.norm(transform(first, points) - transform(second, points), axis=1).mean())

@@ -13,7 +13,7 @@ from climbcap.observe.clusters import LARGEST_PERSON, extent, find_clusters
 from climbcap.progress import Progress, counted
 from climbcap.take import Scans
 
-_ROWS, _COLUMNS = 720, 1440
+_ROWS, COLUMNS = 720, 1440
 _SAMPLED_SCANS = 48
 _NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
 _CLEAR_MARGIN = 0.1
@@ -32,26 +32,32 @@ class Background:
     noise: float
     """The standard deviation of one return."""
 
-    def split(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Indices of the points that stand clear of the scene, and of those that only just do.
+    def split(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """Indices of the points that stand clear of the scene, of those that only just do, and the share behind it.
 
-        The second kind holds forearms and shins, but noise and flickering edges too.
+        The second kind holds forearms and shins, but noise and flickering edges too. Nothing gets behind the
+        scene unless the LiDAR rocks.
         """
-        cells, ranges = _locate(points, self.origin)
+        cells, ranges = locate(points, self.origin)
         faint_limit, clear_limit = self._limits
-        ahead = np.flatnonzero(ranges < faint_limit[cells])
+        beyond = ranges - faint_limit[cells]
+        ahead = np.flatnonzero(beyond < 0)
         clear = ranges[ahead] < clear_limit[cells[ahead]]
-        return ahead[clear], ahead[~clear]
+        return (
+            ahead[clear],
+            ahead[~clear],
+            np.count_nonzero(beyond > 2 * _FAINT_SIGMAS * self.noise) / max(len(points), 1),
+        )
 
     def without(self, indices: np.ndarray) -> "Background":
         return replace(self, cells=np.delete(self.cells, indices), points=np.delete(self.points, indices, 0))
 
     @cached_property
     def _limits(self) -> tuple[np.ndarray, np.ndarray]:
-        ranges = np.full(_ROWS * _COLUMNS, 1e6, np.float32)
+        ranges = np.full(_ROWS * COLUMNS, 1e6, np.float32)
         ranges[self.cells] = np.linalg.norm(self.points - self.origin, axis=1)
         # A beam that wavers at an edge returns a neighbouring direction's range.
-        nearest_around = cv2.erode(ranges.reshape(_ROWS, _COLUMNS), _NEIGHBOURHOOD).ravel()
+        nearest_around = cv2.erode(ranges.reshape(_ROWS, COLUMNS), _NEIGHBOURHOOD).ravel()
         own = np.where(ranges < 1e6, ranges, nearest_around)
         faint = _FAINT_SIGMAS * self.noise
         return own - np.float32(faint), nearest_around - np.float32(max(_CLEAR_MARGIN, 1.5 * faint))
@@ -59,25 +65,25 @@ class Background:
 
 def learn_background(scans: Scans, progress: Progress) -> Background:
     chosen = np.unique(np.linspace(0, len(scans.times) - 1, _SAMPLED_SCANS).round().astype(int))
-    directions = np.zeros((3, _ROWS * _COLUMNS), np.float32)
+    directions = np.zeros((3, _ROWS * COLUMNS), np.float32)
     samples, people_only = [], []
     for index in counted(chosen, len(chosen), "Learning the scene", progress):
         points = scans.read(index).points
-        cells, ranges = _locate(points, scans.origin)
-        nearest = np.full(_ROWS * _COLUMNS, np.inf, np.float32)
+        cells, ranges = locate(points, scans.origin)
+        nearest = np.full(_ROWS * COLUMNS, np.inf, np.float32)
         np.minimum.at(nearest, cells, ranges)
         kept = np.flatnonzero(ranges == nearest[cells])
         samples.append((cells[kept], ranges[kept]))
         new = kept[directions[0, cells[kept]] == 0]
         directions[:, cells[new]] = (points[new] - scans.origin).T / ranges[new].clip(1e-6)
-        people_only.append(_holds_only_people(points, scans.origin))
+        people_only.append(holds_only_people(points, scans.origin))
     if np.mean(people_only) > 0.5:
         return Background(scans.origin, np.empty(0, int), np.empty((0, 3)), _LEAST_NOISE)
     cells, ranges, noise = _steady_ranges(samples)
     return Background(scans.origin, cells, scans.origin + directions[:, cells].T * ranges[:, None], noise)
 
 
-def _locate(points: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def locate(points: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each point's direction bin and range."""
     if not len(points):
         return np.empty(0, np.int32), np.empty(0, np.float32)
@@ -86,11 +92,11 @@ def _locate(points: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndar
     ranges, polar = cv2.cartToPolar(z, ground)
     # The odd offsets keep beams at round angles off the bins' borders.
     row = (polar[0] * np.float32((_ROWS - 1) / np.pi) + np.float32(0.37)).astype(np.int32)
-    column = (azimuth[0] * np.float32((_COLUMNS - 1) / (2 * np.pi)) + np.float32(0.37)).astype(np.int32)
-    return row * _COLUMNS + column, ranges[0]
+    column = (azimuth[0] * np.float32((COLUMNS - 1) / (2 * np.pi)) + np.float32(0.37)).astype(np.int32)
+    return row * COLUMNS + column, ranges[0]
 
 
-def _holds_only_people(points: np.ndarray, origin: np.ndarray) -> bool:
+def holds_only_people(points: np.ndarray, origin: np.ndarray) -> bool:
     """Whether a scan was already cut down to people. A piece of wall is flat or large, and they are neither."""
     if len(points) > 20_000:
         return False
@@ -113,7 +119,7 @@ def _fills_its_outline(sights: np.ndarray) -> bool:
 
 def _steady_ranges(samples: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray, float]:
     """The bins with a static surface, its range in each, and the range noise."""
-    counts = np.zeros(_ROWS * _COLUMNS, np.int32)
+    counts = np.zeros(_ROWS * COLUMNS, np.int32)
     for seen, _ in samples:
         counts[seen] += 1
     # In a fixed field of view, a direction that seldom returns is open sky that someone crossed. Where

@@ -10,9 +10,10 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
-from climbcap.body.landmarks import MIRRORED
+from climbcap.body.landmarks import HIPS, MIRRORED, SHOULDERS, pair
 from climbcap.errors import reading
 from climbcap.io.blazepose_files import DETECTION_MODEL, LANDMARK_MODEL
+from climbcap.picture import Image
 
 _USED = [0, 7, 8, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, *range(23, 33)]
 """BlazePose's number for each `Landmark`."""
@@ -20,6 +21,7 @@ _CROP_CENTRE, _CROP_TOP = 33, 34
 _CROP_MARGIN = 1.25
 _LANDMARK_SIDE, _DETECTOR_SIDE = 256, 224
 _MASK_STRIDE = 2
+_OTHER_CLOTHES = 0.17
 # The detector's grids: cells along a side, and anchors in each cell.
 _ANCHORS = np.concatenate(
     [
@@ -67,8 +69,17 @@ class Sighting:
     mask: np.ndarray
     """The person's outline in the crop, as packed bits."""
     mask_to_image: np.ndarray
+    clothes: np.ndarray
+    """(2, 3) the mean colours of the trunk and the thighs, from 0 to 1."""
     appearance: np.ndarray = field(default_factory=lambda: np.empty(0))
     """The ViT's features of the person, where it is on."""
+
+    def unlikeness(self, clothes: np.ndarray) -> float:
+        """Over 1 for someone dressed otherwise. Brightness counts less than hue, since shade changes it."""
+        change = self.clothes - clothes
+        return float(
+            np.linalg.norm(change - 0.6 * change.mean(1, keepdims=True), axis=1).mean() / _OTHER_CLOTHES
+        )
 
     def covers(self, pixels: np.ndarray) -> np.ndarray:
         """(N,) whether each pixel lies on the person."""
@@ -83,7 +94,7 @@ class BlazePose:
     def __init__(self, folder: Path, threads: int) -> None:
         self._folder, self._threads = folder, threads
 
-    def landmarks(self, image: np.ndarray, crop: Crop, mirrored: bool = False) -> Sighting:
+    def landmarks(self, image: Image, crop: Crop, mirrored: bool = False) -> Sighting:
         """The person in `crop`. Seen in a mirror, the network makes other errors for the same answer."""
         to_image = crop.to_image(_LANDMARK_SIDE, mirrored)
         patch = cut_out(image, to_image, _LANDMARK_SIDE) * np.float32(1 / 255)
@@ -101,9 +112,10 @@ class BlazePose:
             next_crop=Crop.between(pixels[_CROP_CENTRE], pixels[_CROP_TOP]),
             mask=np.packbits(mask[::_MASK_STRIDE, ::_MASK_STRIDE, 0] > 0, axis=1),
             mask_to_image=to_image,
+            clothes=_clothes(patch, raw[_USED, :2]),
         )
 
-    def detect(self, image: np.ndarray, centre: np.ndarray, side_px: float, least_score: float) -> list[Crop]:
+    def detect(self, image: Image, centre: np.ndarray, side_px: float, least_score: float) -> list[Crop]:
         """People in a square of the image, surest first. It looks for heads, and misses many from behind."""
         to_image = Crop(centre, side_px / (2 * _CROP_MARGIN)).to_image(_DETECTOR_SIDE)
         patch = cut_out(image, to_image, _DETECTOR_SIDE) * np.float32(2 / 255) - np.float32(1)
@@ -147,13 +159,29 @@ def _run(model: Interpreter, patch: np.ndarray) -> list[np.ndarray]:
     return [model.get_tensor(output["index"])[0] for output in model.get_output_details()]
 
 
-def cut_out(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:
+def cut_out(image: Image, to_image: np.ndarray, side: int) -> np.ndarray:
     """The crop, sampled finely and then averaged, so that a large person does not alias."""
     factor = int(np.clip(round(np.linalg.norm(to_image[:, 0])), 1, 2))
     linear = to_image[:, :2] / factor
     fine = np.column_stack([linear, to_image[:, 2] - linear @ np.full(2, (factor - 1) / 2)])
-    patch = cv2.warpAffine(image, fine, (side * factor,) * 2, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * side * factor @ linear.T + fine[:, 2]
+    size = np.array(image.shape[1::-1])
+    low = (corners.min(0) - 2).clip(0, size - 2).astype(int)
+    high = (corners.max(0) + 3).clip(low + 2, size).astype(int)
+    fine[:, 2] -= low
+    part = image[low[1] : high[1], low[0] : high[0]]
+    patch = cv2.warpAffine(part, fine, (side * factor,) * 2, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
     return cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA)
+
+
+def _clothes(patch: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    shoulders, hips, knees = landmarks[[SHOULDERS, HIPS, pair("KNEE")]]
+    top, bottom = [0.5 * each + 0.5 * each.mean(0) for each in (shoulders, hips)]
+    places = np.array([np.linspace(top, bottom, 10)[1:-2], np.linspace(hips, knees, 14)[:7]]).reshape(
+        2, -1, 2
+    )
+    columns, rows = np.moveaxis(places.clip(0, len(patch) - 1).astype(int), -1, 0)
+    return patch[rows, columns].mean(1)
 
 
 def _sharpen(positions: np.ndarray, heat: np.ndarray) -> np.ndarray:

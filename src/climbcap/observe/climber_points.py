@@ -9,11 +9,11 @@ from climbcap.observe.clusters import LARGEST_PERSON, extent, find_clusters
 from climbcap.observe.planes import Plane, find_planes
 from climbcap.observe.tracks import Track
 from climbcap.scene import voxels
-from climbcap.settings import Pick
+from climbcap.settings import Pick, PickPoint
 from climbcap.take import Cloud
 
 _SMALLEST_PERSON = 0.7
-_PICK_TOLERANCE = 0.3
+_PICK_TOLERANCE, _POINT_TOLERANCE = 0.3, 1.2
 _PICK_SECONDS = 0.3
 _SURROUNDINGS = 2.2
 _OFF_SURFACE = 0.1
@@ -61,6 +61,22 @@ def picked_track(tracks: list[Track], pick: Pick, time: float, camera: Camera) -
 
     best = min(tracks, key=miss, default=None)
     return best if best is not None and miss(best) < _PICK_TOLERANCE else None
+
+
+def track_at(tracks: list[Track], pick: PickPoint, start: float) -> Track | None:
+    """The person nearest to the picked point, at its time or at any."""
+    point = np.array([pick.x, pick.y, pick.z])
+
+    def miss(track: Track) -> float:
+        due = [
+            patch.centre
+            for patch in track.patches.values()
+            if pick.seconds is None or abs(patch.time - start - pick.seconds) < _PICK_SECONDS
+        ]
+        return float(np.linalg.norm(np.array(due) - point, axis=1).min()) if due else np.inf
+
+    best = min(filter(is_person, tracks), key=miss, default=None)
+    return best if best is not None and miss(best) < _POINT_TOLERANCE else None
 
 
 def is_person(track: Track) -> bool:

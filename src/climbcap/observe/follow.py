@@ -1,6 +1,6 @@
 """Following one person through the video, from the frame before and from a hint of where they are."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from climbcap.body.landmarks import BONES, MIRRORED
 from climbcap.geometry import segment_distances
 from climbcap.observe.blazepose import BlazePose, Crop, Sighting
+from climbcap.picture import Image
 
-Describe = Callable[[np.ndarray, Crop], np.ndarray]
+Describe = Callable[[Image, Crop], np.ndarray]
 """Features of the person in a crop of an image."""
 
 _PRESENT, _FAINT = 0.5, 0.02
@@ -30,6 +31,8 @@ class Hint:
     """How far from the person's bones those may lie."""
     is_measured: bool = True
     """False for a guess between measurements: it helps to find a lost person, but overrules no followed one."""
+    is_near: bool = True
+    """Whether it is measured, or lies between two measurements that are a moment apart."""
 
     def agreement(self, sighting: Sighting) -> float:
         distance = segment_distances(self.pixels, sighting.pixels[BONES]).min(1)
@@ -38,7 +41,7 @@ class Hint:
         return float(np.mean(distance < self.tolerance_px)) * fits
 
 
-def settle(model: BlazePose, image: np.ndarray, crop: Crop) -> Sighting | None:
+def settle(model: BlazePose, image: Image, crop: Crop) -> Sighting | None:
     """The person near a rough crop. Each pass proposes a better crop than it was given.
 
     The network also sees people in holds, and is sure of them, but never the same pose twice: two passes,
@@ -58,44 +61,58 @@ def settle(model: BlazePose, image: np.ndarray, crop: Crop) -> Sighting | None:
     return None
 
 
-def follow(
-    model: BlazePose,
-    images: Iterator[np.ndarray],
-    hints: Sequence[Hint | None],
-    describe: Describe | None = None,
-) -> list[Sighting | None]:
-    sightings: list[Sighting | None] = []
-    last_search = -_RESTART_EVERY
-    for index, (image, hint) in enumerate(zip(images, hints, strict=True)):
+class Follower:
+    """Takes one frame after another."""
+
+    def __init__(
+        self, model: BlazePose, describe: Describe | None = None, clothes: np.ndarray | None = None
+    ) -> None:
+        self._model, self._describe, self._clothes = model, describe, clothes
+        self._recent: list[Sighting | None] = []
+        self._hint: Hint | None = None
+        self._since_search = _RESTART_EVERY
+
+    def step(self, image: Image, hint: Hint | None, mirrored: bool) -> Sighting | None:
+        """Mirror every other frame, so that smoothing over time averages two kinds of error."""
         best, quality = None, 0.0
-        if crop := _expected_crop(sightings[-2:], hints[max(index - 1, 0) : index + 1]):
-            # Every other frame is mirrored, so that smoothing over time averages two kinds of error.
-            best = model.landmarks(image, crop, mirrored=index % 2 == 1)
+        if crop := self._expected_crop(hint):
+            best = self._model.landmarks(image, crop, mirrored)
             stayed = np.linalg.norm(best.next_crop.centre - crop.centre) < crop.radius / 2
-            agreement = hint.agreement(best) if hint and hint.is_measured else stayed
+            agreement = (
+                hint.agreement(best) if hint and hint.is_measured else stayed * self._is_known(best, hint)
+            )
             quality = best.presence * agreement * (best.presence > _PRESENT)
+        self._since_search += 1
         if hint and quality < _GOOD:
             turns = _RESTART_TURNS[: int(quality < _USABLE)]
-            if index - last_search >= _RESTART_EVERY:
-                turns, last_search = _RESTART_TURNS, index
+            if self._since_search >= _RESTART_EVERY:
+                turns, self._since_search = _RESTART_TURNS, 0
             for turn in turns:
-                found = settle(model, image, replace(hint.crop, angle=hint.crop.angle + turn))
-                if found and (rival := found.presence * hint.agreement(found)) > quality:
+                found = settle(self._model, image, replace(hint.crop, angle=hint.crop.angle + turn))
+                if (
+                    found
+                    and (rival := found.presence * hint.agreement(found) * self._is_known(found, hint))
+                    > quality
+                ):
                     best, quality = found, rival
                 if quality > _GOOD:
                     break
-        if best and describe and quality > _USABLE:
-            best = replace(best, appearance=describe(image, best.next_crop))
-        sightings.append(best if quality > _USABLE else None)
-    return sightings
+        best = best if quality > _USABLE else None
+        if best and self._describe:
+            best = replace(best, appearance=self._describe(image, best.next_crop))
+        self._recent, self._hint = [*self._recent[-1:], best], hint
+        return best
 
+    def _is_known(self, sighting: Sighting, hint: Hint | None) -> bool:
+        """Where nothing vouches for them, someone in other clothes is someone else."""
+        return self._clothes is None or bool(hint and hint.is_near) or sighting.unlikeness(self._clothes) < 1
 
-def _expected_crop(recent: list[Sighting | None], hints: Sequence[Hint | None]) -> Crop | None:
-    """The last frame's crop, moved as the measured hints did or, in a fall, as the person was moving."""
-    if not recent or recent[-1] is None:
-        return None
-    crop, (before, now) = recent[-1].next_crop, hints
-    if before and now and before.is_measured and now.is_measured:
-        return replace(crop, centre=crop.centre + now.crop.centre - before.crop.centre)
-    step = crop.centre - (recent[0] or recent[-1]).next_crop.centre
-    return replace(crop, centre=crop.centre + 0.7 * step * (np.linalg.norm(step) > 0.04 * crop.radius))
+    def _expected_crop(self, hint: Hint | None) -> Crop | None:
+        """The last frame's crop, moved as the hints did or, in a fall, as the person was moving."""
+        if not self._recent or (last := self._recent[-1]) is None:
+            return None
+        crop, before = last.next_crop, self._hint
+        if before and hint and before.is_near and hint.is_near:
+            return replace(crop, centre=crop.centre + hint.crop.centre - before.crop.centre)
+        step = crop.centre - (self._recent[0] or last).next_crop.centre
+        return replace(crop, centre=crop.centre + 0.7 * step * (np.linalg.norm(step) > 0.04 * crop.radius))

@@ -22,12 +22,14 @@ def landmarks_at(
     sightings: Sequence[Sighting | None],
     camera: Camera,
     reach: float,
+    sways: np.ndarray | None = None,
 ) -> Landmarks:
     """Landmarks at `times`, interpolated between sightings, and unseen further than `reach` seconds from one."""
     found = [sighting for sighting in sightings if sighting]
     if not found:
         return Landmarks.unseen(len(times))
-    found_times = frame_times[[sighting is not None for sighting in sightings]]
+    is_found = np.array([sighting is not None for sighting in sightings])
+    found_times = frame_times[is_found]
     pixels, visibility, relative = (
         np.array([getattr(sighting, name) for sighting in found])
         for name in ("pixels", "visibility", "relative")
@@ -39,7 +41,10 @@ def landmarks_at(
     relative[reversed_view, :, 2] *= -1
     visibility = np.where(camera.contains(pixels), visibility.clip(_GUESSED), _GUESSED)
     # BlazePose's depth runs along the line of sight to the person, not along the camera's axis.
-    sight_right_down = frame_from(camera.rays(pixels[:, HIPS].mean(1)), camera.axes[0])
+    sight, right = camera.rays(pixels[:, HIPS].mean(1)), camera.axes[0]
+    if sways is not None:
+        sight, right = (sways[is_found] @ sight[..., None])[..., 0], sways[is_found] @ right
+    sight_right_down = frame_from(sight, right)
     relative = relative[..., [2, 0, 1]] @ sight_right_down.transpose(0, 2, 1)
     appearance = np.array([sighting.appearance for sighting in found], np.float32)
     pixels, visibility, relative, appearance = (

@@ -12,12 +12,12 @@ from climbcap.io.calibration import CALIBRATION_NAME
 from climbcap.observations import ASSUMED_UP
 from climbcap.observe.background import learn_background
 from climbcap.observe.blazepose import Sighting
-from climbcap.observe.climber_points import choose_climber, is_person, picked_track, resting_body
+from climbcap.observe.climber_points import choose_climber, is_person, picked_track, resting_body, track_at
 from climbcap.observe.masked_points import person_indices
 from climbcap.observe.planes import Plane, find_level, find_planes
 from climbcap.observe.tracks import Patch, Track, make_patch, track_objects
 from climbcap.progress import Progress, counted
-from climbcap.settings import Pick
+from climbcap.settings import Pick, PickPoint
 from climbcap.take import Cloud, Scans, Take
 
 _LEAST_POINTS = 6
@@ -34,19 +34,24 @@ class LidarView:
     """(N, 3)"""
     up: np.ndarray
     assumptions: tuple[str, ...]
+    warnings: tuple[str, ...]
 
 
 def look_for_movers(
-    take: Take, scans: Scans, camera: Camera | None, pick: Pick | None, progress: Progress
+    take: Take, scans: Scans, camera: Camera | None, pick: Pick | PickPoint | None, progress: Progress
 ) -> LidarView:
     _check_in_view(take, scans, camera)
     background = learn_background(scans, progress)
-    tracks = track_objects(scans, background, progress)
+    tracks, rocking = track_objects(scans, background, progress)
     static = background.points if len(background.points) or take.wall is None else take.wall.points
     people = np.concatenate([np.empty((0, 3)), *(track.centres for track in tracks if is_person(track))])
     up, floor, assumptions = _vertical(take, scans, camera, static, people)
 
     def choose(options: list[Track]) -> Track | None:
+        if isinstance(pick, PickPoint):
+            if (track := track_at(options, pick, scans.times[0])) is None:
+                raise InputError(f"{scans.source}: no person moves near {pick.x:g},{pick.y:g},{pick.z:g}")
+            return track
         if pick is None or take.frames is None or camera is None:
             return choose_climber(options, up, floor, static)
         return picked_track(options, pick, take.frames.times[0] + pick.seconds, camera)
@@ -56,9 +61,10 @@ def look_for_movers(
         hidden = resting_body(climber, background, take.wall)
         background = background.without(hidden)
         if len(hidden) > _WORTH_TRACKING_AGAIN * climber.first.count:
-            climber = choose(track_objects(scans, background, progress))
+            climber = choose(track_objects(scans, background, progress)[0])
     patches = climber.patches if climber and is_person(climber) else {}
-    return LidarView(patches, background.points, up, assumptions)
+    warnings = (f"left out {rocking} scans in which the LiDAR rocked",) * bool(rocking)
+    return LidarView(patches, background.points, up, assumptions, warnings)
 
 
 def with_sighted_person(
@@ -133,7 +139,7 @@ def _check_in_view(take: Take, scans: Scans, camera: Camera | None) -> None:
     if camera and not camera.contains(camera.project(points)).any():
         behind = np.mean((points - camera.position) @ camera.axes[2] < 0) > 0.5
         raise InputError(
-            f"{take.path / CALIBRATION_NAME}: world_to_camera puts the scene "
+            f"{take.calibration_name}: world_to_camera puts the scene "
             f"{'behind the camera' if behind else 'outside the image'}; it must take LiDAR points to "
             "OpenCV's camera axes (x right, y down, z forward), not the other way round"
         )

@@ -1,55 +1,62 @@
 """A take's sensors, turned into `Observations` of its climber."""
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import torch
 from scipy.spatial import KDTree
 
-from climbcap.camera import Camera
 from climbcap.errors import InputError
 from climbcap.io.blazepose_files import model_folder
-from climbcap.io.calibration import CALIBRATION_NAME
-from climbcap.observations import Landmarks, Observations
-from climbcap.observe.blazepose import BlazePose, Crop, Sighting
-from climbcap.observe.follow import Describe, Hint, follow
-from climbcap.observe.landmarks import landmarks_at
+from climbcap.io.damage import damage_warnings
+from climbcap.observations import ASSUMED_UP, Landmarks, Observations
+from climbcap.observe.blazepose import BlazePose
+from climbcap.observe.clock import clock_offset
+from climbcap.observe.filming import Filmed, Filming
+from climbcap.observe.knocks import steadied
 from climbcap.observe.lidar import LidarView, assumed_vertical, look_for_movers, with_sighted_person
 from climbcap.observe.surroundings import surroundings
-from climbcap.observe.survey import survey
 from climbcap.observe.tracks import KEPT_POINTS, Patch
 from climbcap.observe.vit import Vit
-from climbcap.progress import Progress, counted
+from climbcap.progress import Progress
 from climbcap.settings import Pick, Settings
 from climbcap.take import Frames, Scans, Take
 from climbcap.timeline import distance_to, nearest, period, thinned
 
-_HIGHEST_VIDEO_RATE_HZ = 50.0
-_MOST_THREADS = 4
-_BONE_TO_SKIN = 0.17
-_LEAST_SIGHTED_SHARE = 0.2
+_VIDEO_RATE_HZ, _FINE_RATE_HZ = 50.0, 80.0
+_LEAST_SIGHTED_SHARE, _WELL_SIGHTED_SHARE = 0.2, 0.7
+_SAME_CLOCK = 0.016
 
 
 def observe(take: Take, settings: Settings, progress: Progress) -> Observations:
-    if take.frames is None or take.camera is None:
-        return _lidar_alone(take, settings, progress)
     if settings.pick is not None:
-        _check_pick(settings.pick, take.frames)
-    model = BlazePose(model_folder(progress), min(torch.get_num_threads(), _MOST_THREADS))
-    observer = _Observer(
-        take, take.frames, take.camera, model, Vit() if settings.vit else None, settings.pick, progress
-    )
-    return observer.video_alone() if take.scans is None else observer.with_lidar(take.scans)
+        _check_pick(settings.pick, take)
+    if settings.pick_point is not None and take.scans is None:
+        raise InputError(f"{take.path}: has no LiDAR to pick a point in; use --pick")
+    if settings.rate == "camera" and take.frames is None:
+        raise InputError(f"{take.path}: has no camera to take the rate from")
+    knocks: tuple[str, ...] = ()
+    if take.scans is not None:
+        scans, knocks = steadied(take.scans)
+        take = replace(take, scans=scans)
+    if take.frames is None or take.camera is None:
+        seen = _lidar_alone(take, settings, progress)
+    else:
+        model = BlazePose(model_folder(progress), min(torch.get_num_threads(), 4))
+        filming = Filming(take.frames, take.camera, model, Vit() if settings.vit else None, progress)
+        seen = (
+            _with_lidar(take, take.scans, filming, settings)
+            if take.scans
+            else _video_alone(take, filming, settings)
+        )
+    return replace(seen, warnings=(*knocks, *seen.warnings, *damage_warnings(take)))
 
 
 def _lidar_alone(take: Take, settings: Settings, progress: Progress) -> Observations:
-    if settings.pick is not None:
-        raise InputError(f"{take.path}: has no video.* or images/ to pick a pixel in")
-    view = take.scans and look_for_movers(take, take.scans, None, None, progress)
+    view = take.scans and look_for_movers(take, take.scans, None, settings.pick_point, progress)
     if not take.scans or not view or not view.climber:
-        raise InputError(
-            f"{take.path / 'lidar'}: no person found: no one moves, and the scans hold more than people"
-        )
+        raise InputError(f"{take.path}: no person found: no one moves, and the scans hold more than people")
     return _from_lidar(take, take.scans, view)
 
 
@@ -78,101 +85,124 @@ def _from_lidar(take: Take, scans: Scans, view: LidarView) -> Observations:
         scene,
         view.up,
         assumptions,
+        warnings=view.warnings,
     )
 
 
-@dataclass(frozen=True)
-class _Observer:
-    take: Take
-    frames: Frames
-    camera: Camera
-    model: BlazePose
-    describe: Describe | None
-    pick: Pick | None
-    progress: Progress
+def _video_alone(take: Take, filming: Filming, settings: Settings) -> Observations:
+    frames, camera, wall = filming.frames, filming.camera, take.wall
+    is_pose_known = not any(each.startswith(ASSUMED_UP) for each in take.assumptions)
+    seen = filming.by_survey(thinned(frames.times, _VIDEO_RATE_HZ), settings.pick, is_pose_known).alone(
+        frames, camera
+    )
+    up, assumptions = take.up, (*take.assumptions, *seen.assumptions)
+    if up is None:
+        up, assumed = assumed_vertical(camera)
+        assumptions += (assumed,)
+    scene = None if wall is None else surroundings(wall.points[::50], np.empty((0, 3)), wall, camera.position)
+    return replace(seen, lidar_origin=camera.position, scene=scene, up=up, assumptions=assumptions)
 
-    def video_alone(self) -> Observations:
-        indices = thinned(self.frames.times, _HIGHEST_VIDEO_RATE_HZ)
-        times = self.frames.times[indices]
-        landmarks = landmarks_at(times, times, self._survey_and_follow(indices), self.camera, reach=0)
-        up, assumptions = self.take.up, (*self.take.assumptions, "the camera stands still")
-        if up is None:
-            up, assumed = assumed_vertical(self.camera)
-            assumptions += (assumed,)
-        wall, viewer = self.take.wall, self.camera.position
-        scene = None if wall is None else surroundings(wall.points[::50], np.empty((0, 3)), wall, viewer)
-        points, counts = np.zeros((len(times), 0, 3)), np.zeros(len(times), int)
-        return Observations(times, points, counts, viewer, landmarks, self.camera, scene, up, assumptions)
 
-    def with_lidar(self, scans: Scans) -> Observations:
-        view = look_for_movers(self.take, scans, self.camera, self.pick, self.progress)
-        reach = max(0.6 * period(self.frames.times), 0.03)
-        if view.climber:
-            indices, sightings = self._follow_patches(list(view.climber.values()), reach)
-        else:
-            indices = np.unique(nearest(self.frames.times, scans.times))
-            sightings = self._survey_and_follow(indices)
-            by_scan = [sightings[index] for index in nearest(self.frames.times[indices], scans.times)]
-            view = with_sighted_person(view, scans, by_scan, self.camera, self.take.wall, self.progress)
-            if not view.climber:
-                raise self._mismatch("the person in the image has no LiDAR points")
-        seen = _from_lidar(self.take, scans, view)
-        return replace(
-            seen,
-            landmarks=landmarks_at(seen.times, self.frames.times[indices], sightings, self.camera, reach),
+def _with_lidar(take: Take, scans: Scans, filming: Filming, settings: Settings) -> Observations:
+    camera, progress, clock = filming.camera, filming.progress, None
+    view = look_for_movers(take, scans, camera, settings.pick or settings.pick_point, progress)
+    if patches := list(view.climber.values()):
+        filmed = _follow_patches(filming, scans, patches, settings)
+        if not take.is_clock_stated:
+            filming, filmed, clock = _on_one_clock(filming, filmed, scans, patches, settings)
+        _check_agreement(take, filming, filmed, patches)
+    else:
+        filmed = filming.by_survey(np.unique(nearest(filming.frames.times, scans.times)), settings.pick, True)
+        shown = nearest(filming.frames.times[filmed.indices], scans.times)
+        view = with_sighted_person(
+            view, scans, [filmed.sightings[k] for k in shown], camera, take.wall, progress
         )
+        if not view.climber:
+            raise _mismatch(take, "the person in the image has no LiDAR points")
+    frames, seen = filming.frames, _from_lidar(take, scans, view)
+    seen = filmed.joined(seen, frames, camera, _reach(frames))
+    start = f"the video starts at {frames.times[0]:.3f} s of the LiDAR's clock"
+    if clock is not None:
+        seen = replace(seen, found=(f"{start}, by the climber's motion", *seen.found))
+    elif not take.is_clock_stated and len(scans.times) > 1:
+        seen = replace(seen, assumptions=(*seen.assumptions, f"{start} (give video_start to set it)"))
+    return replace(seen, film=filmed.alone(frames, camera)) if settings.rate == "camera" else seen
 
-    def _follow_patches(self, patches: list[Patch], reach: float) -> tuple[np.ndarray, list[Sighting | None]]:
-        """Landmarks in the frame nearest to each of the LiDAR's patches."""
-        times = np.array([patch.time for patch in patches])
-        indices = np.unique(nearest(self.frames.times, times)[distance_to(self.frames.times, times) <= reach])
-        if not len(indices):
-            raise InputError(
-                f"{self.frames.source}: shows none of the time in which the LiDAR sees the climber"
-            )
-        hints = [self._hint(patches[index]) for index in nearest(times, self.frames.times[indices])]
-        in_view = sum(hint is not None for hint in hints)
-        if not in_view:
-            raise self._mismatch("it puts the climber outside the image")
-        sightings = self._follow(indices, hints)
-        if sum(sighting is not None for sighting in sightings) < _LEAST_SIGHTED_SHARE * in_view:
-            raise self._mismatch(f"{self.frames.source.name} shows no person where the LiDAR sees one move")
-        return indices, sightings
 
-    def _hint(self, patch: Patch) -> Hint | None:
-        pixels = self.camera.project(patch.points[:64])
-        pixels = pixels[self.camera.contains(pixels)]
-        if len(pixels) < 0.3 * min(len(patch.points), 64):
-            return None
-        centre = self.camera.project(patch.centre)
-        per_metre = self.camera.focal_px / float((patch.centre - self.camera.position) @ self.camera.axes[2])
-        radius = np.clip(0.62 * patch.extent, 0.8, 1.25) * per_metre
-        return Hint(
-            Crop(centre if np.isfinite(centre).all() else pixels.mean(0), radius),
-            pixels,
-            _BONE_TO_SKIN * per_metre,
+def _reach(frames: Frames) -> float:
+    """The seconds over which a frame's landmarks still count."""
+    return max(0.6 * period(frames.times), 0.03)
+
+
+def _follow_patches(filming: Filming, scans: Scans, patches: list[Patch], settings: Settings) -> Filmed:
+    """In the frame nearest to each scan. All of them, since the camera must be followed from its first."""
+    frames, times = filming.frames, np.array([patch.time for patch in patches])
+    indices = nearest(frames.times, scans.times + np.median(times - scans.times[nearest(scans.times, times)]))
+    indices = np.union1d(indices, thinned(frames.times[: indices[0] + 1], 10))
+    if settings.rate == "camera":
+        indices = thinned(frames.times, _FINE_RATE_HZ)
+    is_shown = distance_to(times, frames.times[indices]) <= max(_reach(frames), 0.6 * period(scans.times))
+    shown = nearest(times, frames.times[indices])
+    return filming.by_lidar(
+        indices, [patches[k] if near else None for k, near in zip(shown, is_shown, strict=True)]
+    )
+
+
+def _on_one_clock(
+    filming: Filming, filmed: Filmed, scans: Scans, patches: list[Patch], settings: Settings
+) -> tuple[Filming, Filmed, float | None]:
+    """With the video moved to where the climber moves alike in both, and by how much, if that shows."""
+    frames, camera = filming.frames, filming.camera
+    is_close = filmed.sighted > _WELL_SIGHTED_SHARE * max(
+        filmed.in_view, 0.5 * min(len(patches), len(filmed.indices))
+    )
+    offset = clock_offset(patches, filmed.alone(frames, camera), anywhere=False) if is_close else None
+    if not is_close or abs(offset or 0) > 1:
+        with suppress(InputError):  # Nobody in the video: the caller says so.
+            surveyed = filming.by_survey(thinned(frames.times, 15), settings.pick, True)
+            offset = clock_offset(patches, surveyed.alone(frames, camera), anywhere=True)
+    if offset is None or abs(offset) < _SAME_CLOCK:
+        return filming, filmed, offset
+    moved = replace(filming, frames=frames.starting_at(frames.times[0] + offset))
+    again = _follow_patches(moved, scans, patches, settings)
+    if again.sighted < 0.8 * filmed.sighted:
+        return filming, filmed, None
+    rest = clock_offset(patches, again.alone(moved.frames, camera), anywhere=False) or 0
+    return replace(filming, frames=frames.starting_at(frames.times[0] + offset + rest)), again, offset + rest
+
+
+def _check_agreement(take: Take, filming: Filming, filmed: Filmed, patches: list[Patch]) -> None:
+    if filmed.sighted > _LEAST_SIGHTED_SHARE * filmed.in_view:
+        return
+    frames, camera = filming.frames, filming.camera
+    if distance_to(frames.times, np.array([patch.time for patch in patches])).min() > _reach(frames):
+        raise InputError(f"{frames.source}: shows none of the time in which the LiDAR sees the climber")
+    inverse = replace(camera, world_to_camera=np.linalg.inv(camera.world_to_camera))
+    some = list(
+        dict(
+            zip(nearest(frames.times, np.array([patch.time for patch in patches])), patches, strict=True)
+        ).items()
+    )[:8]
+    tried = replace(filming, camera=inverse).by_lidar(
+        np.array([k for k, _ in some]), [patch for _, patch in some]
+    )
+    if tried.sighted > len(some) / 2:
+        raise InputError(
+            f"{take.calibration_name}: world_to_camera is given the wrong way round: it is its inverse that puts the "
+            "LiDAR's climber on the camera's"
         )
-
-    def _survey_and_follow(self, indices: np.ndarray) -> list[Sighting | None]:
-        trail = survey(self.model, self.frames, self.pick, self.progress)
-        sightings = self._follow(indices, trail.hints(self.frames.times[indices])) if trail else []
-        if not any(sightings):
-            where = (
-                f" at pixel {self.pick.u:g},{self.pick.v:g}, {self.pick.seconds:g} s in" if self.pick else ""
-            )
-            raise InputError(f"{self.frames.source}: no person found{where}")
-        return sightings
-
-    def _follow(self, indices: np.ndarray, hints: list[Hint | None]) -> list[Sighting | None]:
-        images = counted(self.frames.read(indices.tolist()), len(indices), "Finding landmarks", self.progress)
-        return follow(self.model, images, hints, self.describe)
-
-    def _mismatch(self, symptom: str) -> InputError:
-        path = self.take.path / CALIBRATION_NAME
-        return InputError(f"{path}: {symptom}; check K, world_to_camera and video_start")
+    if not filmed.in_view:
+        raise _mismatch(take, "it puts the climber outside the image")
+    raise _mismatch(take, f"{frames.source.name} shows no person where the LiDAR sees one move")
 
 
-def _check_pick(pick: Pick, frames: Frames) -> None:
+def _mismatch(take: Take, symptom: str) -> InputError:
+    return InputError(f"{take.calibration_name}: {symptom}; check K, world_to_camera and video_start")
+
+
+def _check_pick(pick: Pick, take: Take) -> None:
+    if (frames := take.frames) is None:
+        raise InputError(f"{take.path}: has no video.* or images/ to pick a pixel in; use --pick-point")
     if not (0 <= pick.u < frames.width and 0 <= pick.v < frames.height):
         raise InputError(
             f"{frames.source}: is {frames.width}x{frames.height}; it has no pixel {pick.u:g},{pick.v:g}"

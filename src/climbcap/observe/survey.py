@@ -1,186 +1,170 @@
-"""Finding the climber in video alone: everyone is surveyed a few times a second, and one is chosen."""
+"""Finding the climber in video alone: everyone is followed several times a second, and one is chosen."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
+from itertools import cycle, islice
 
-import cv2
 import numpy as np
 
-from climbcap.body.landmarks import HIPS, SHOULDERS, WRISTS
+from climbcap.body.landmarks import MIRRORED
+from climbcap.camera import Camera
+from climbcap.observe import proposals
 from climbcap.observe.blazepose import BlazePose, Crop, Sighting
 from climbcap.observe.follow import Hint, settle
-from climbcap.progress import Progress, counted
-from climbcap.settings import Pick
-from climbcap.take import Frames
-from climbcap.timeline import distance_to, interpolate, nearest, thinned
+from climbcap.observe.sway import SwayTracker
+from climbcap.observe.trail import PATIENCE, Glimpse, Trail, rejoined
+from climbcap.picture import Picture
 
-_RATE_HZ = 3.0
-_PATIENCE = 1.5
-_THUMBNAIL_SIDE = 320
-_MOST_SEARCHES = 3
-_TORSO = [*SHOULDERS, *HIPS]
+_STEP, _SEARCH_STEP = 0.09, 0.29
+_CLOSELY_FOLLOWED, _FOLLOWED = 2, 6
+_SURELY_CLIMBING, _GRID_CROPS = 0.6, 6
 
 
-@dataclass(eq=False)
-class Trail:
-    """One person, as the survey saw them."""
+class Survey:
+    """Takes one frame after another."""
 
-    times: list[float] = field(default_factory=list)
-    sightings: list[Sighting] = field(default_factory=list)
+    def __init__(self, model: BlazePose, camera: Camera, tracker: SwayTracker, seconds: float) -> None:
+        self._model, self._camera, self._tracker, self._seconds = model, camera, tracker, seconds
+        self._trails: list[Trail] = []
+        self._live: list[Trail] = []
+        self._picked: Trail | None = None
+        self._looked = self._searched = -np.inf
+        self._before: tuple[np.ndarray, np.ndarray] | None = None
+        self._steps = 0
+        self._grid = cycle(proposals.grid(camera.width, camera.height))
+        self.people: list[Crop] = []
+        """Where they were last seen."""
 
     @property
-    def crop(self) -> Crop:
-        return self.sightings[-1].next_crop
+    def has_pick(self) -> bool:
+        return self._picked is not None
 
-    def hints(self, times: np.ndarray) -> list[Hint | None]:
-        seen = np.array(self.times)
-        torsos = interpolate(seen, np.array([sighting.pixels[_TORSO] for sighting in self.sightings]), times)
-        hints: list[Hint | None] = []
-        for torso, index, away in zip(torsos, nearest(seen, times), distance_to(seen, times), strict=True):
-            known = self.sightings[index].next_crop
-            crop = Crop(torso[2:].mean(0), known.radius, known.angle)
-            tolerance = known.radius * (0.25 + 1.5 * min(away, 0.5))
-            hints.append(Hint(crop, torso, tolerance, is_measured=away < 0.01) if away < _PATIENCE else None)
-        return hints
+    def chosen(self) -> Trail | None:
+        """The picked person or else the one who climbs."""
+        best = self._picked or max(self._trails, key=self._score, default=None)
+        return best and rejoined(best, self._trails)
 
+    def step(self, time: float, picture: Picture, sway: np.ndarray, pick: np.ndarray | None) -> None:
+        if pick is None and time - self._looked < _STEP:
+            return
+        self._looked, self._steps = time, self._steps + 1
+        frame = _Frame(self._model, picture, time, self._camera, sway, self._tracker.shot)
+        if is_search := time - self._searched > _SEARCH_STEP:
+            self._live = [trail for trail in self._live if time - trail.last.time < PATIENCE]
+            self._live.sort(key=lambda trail: -np.inf if trail is self._picked else -self._score(trail))
+        frame.follow(self._live[: _FOLLOWED if is_search else _CLOSELY_FOLLOWED])
+        if pick is not None and (glimpse := frame.under_pixel(pick)):
+            self._picked = frame.owner(glimpse) or self._linked(frame, glimpse)
+            self._live.insert(0, self._live.pop(self._live.index(self._picked)))
+        if is_search:
+            self._search(frame)
+        self.people = [trail.last.sighting.next_crop for trail in self._live if time - trail.last.time < 0.5]
 
-def survey(model: BlazePose, frames: Frames, pick: Pick | None, progress: Progress) -> Trail | None:
-    """The picked person's trail or, without a pick, that of the one who climbs."""
-    indices = thinned(frames.times, _RATE_HZ)
-    pick_index = (
-        None if pick is None else int(nearest(frames.times, frames.times[0] + np.array(pick.seconds)))
-    )
-    indices = indices if pick_index is None else np.union1d(indices, [pick_index])
-    trails: list[Trail] = []
-    picked = None
-    shots = zip(indices, _with_motion(frames.read(indices.tolist())), strict=True)
-    for step, (index, (image, moving)) in counted(enumerate(shots), len(indices), "Finding people", progress):
-        time = float(frames.times[index])
-        live = [trail for trail in trails if time - trail.times[-1] < _PATIENCE]
-        found: list[Sighting] = []
-        if pick is not None and index == pick_index:
-            found += _under_pixel(model, image, np.array([pick.u, pick.v]))
-            if not found:
-                return None
-        is_pick = bool(found)
-        for trail in live:
-            _look(model, image, trail.crop, found)
-        searches = [*moving[:_MOST_SEARCHES], *_detections(model, image, step if found else None)]
-        for crop in searches:
-            if all(
-                np.linalg.norm(crop.centre - other.next_crop.centre) > 0.7 * other.next_crop.radius
-                for other in found
-            ):
-                _look(model, image, crop, found)
-        owners = _link(found, live, time)
-        trails += [trail for trail in owners if len(trail.times) == 1]
-        picked = owners[0] if is_pick else picked
-    return _rejoined(picked or max(trails, key=_climbing_score), trails) if trails else None
-
-
-def _with_motion(images: Iterator[np.ndarray]) -> Iterator[tuple[np.ndarray, list[Crop]]]:
-    """Each image with crops around what changed since the one before, largest first."""
-    before = None
-    for image in images:
-        scale = _THUMBNAIL_SIDE / max(image.shape)
-        now = cv2.GaussianBlur(
-            cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), (3, 3), 0
+    def _search(self, frame: "_Frame") -> None:
+        is_first, self._searched = self._before is None, frame.time
+        has_climber = any(
+            trail is self._picked or self._score(trail) > _SURELY_CLIMBING for trail in frame.found
         )
-        changed = (cv2.absdiff(now, now if before is None else before).max(-1) > 18).astype(np.uint8)
-        boxes = cv2.connectedComponentsWithStats(cv2.dilate(changed, np.ones((11, 11), np.uint8)))[2][1:]
-        boxes = boxes[(boxes[:, 2:4].max(1) > 18) & (boxes[:, 4] < 0.5 * changed.size)]
-        boxes = boxes[np.argsort(-boxes[:, 4]), :4] / scale
-        yield image, [Crop(box[:2] + box[2:] / 2, 0.6 * box[2:].max()) for box in boxes]
-        before = now
+        crops = self._moving(frame.sway)
+        if not (self._picked in frame.found or (has_climber and self._steps % 2)):
+            turn = None if is_first or (not frame.found and self._steps % 4 == 0) else self._steps // 3
+            crops += proposals.detections(self._model, frame.picture, turn)
+        # A single frame has no second chance.
+        crops += islice(self._grid, 0 if has_climber else _GRID_CROPS * (1 if self._seconds > 1 else 20))
+        for crop in crops:
+            if not frame.is_taken(crop) and (glimpse := frame.settled(crop)) and not frame.owner(glimpse):
+                self._linked(frame, glimpse)
+
+    def _moving(self, sway: np.ndarray) -> list[Crop]:
+        before, self._before = self._before, (self._tracker.grey, sway)
+        if before is None:
+            return []
+        factor = self._tracker.factor
+        to_pixels = np.diag([1 / factor, 1 / factor, 1]) @ self._camera.K @ self._camera.axes
+        to_before = to_pixels @ np.linalg.inv(before[1]) @ sway @ np.linalg.inv(to_pixels)
+        return proposals.moving_blobs(self._tracker.grey, before[0], to_before, factor)
+
+    def _linked(self, frame: "_Frame", glimpse: Glimpse) -> Trail:
+        """The trail that the glimpse continues, or a new one."""
+        lost = {trail: trail.mismatch(glimpse) for trail in self._live if trail not in frame.found}
+        trail = min(lost, key=lost.__getitem__, default=None)
+        if trail is None or lost[trail] >= 1:
+            self._trails.append(trail := Trail())
+            self._live.append(trail)
+        frame.add(trail, glimpse)
+        return trail
+
+    def _score(self, trail: Trail) -> float:
+        return trail.climbing_score(self._seconds)
 
 
-def _detections(model: BlazePose, image: np.ndarray, turn: int | None) -> list[Crop]:
-    """The detector's finds in the whole image and in tiles of it: in one, by `turn`, or in all."""
-    size = np.array(image.shape[1::-1])
-    squares = [(size / 2, float(size.max()))]
-    for side in (float(size.min()), 0.6 * size.min()):
-        columns, rows = (
-            np.linspace(side / 2, length - side / 2, int(np.ceil(1.5 * (length / side - 1))) + 1)
-            for length in size
-        )
-        squares += [(np.array([u, v]), side) for v in rows for u in columns]
-    chosen = squares if turn is None else [squares[turn % len(squares)]]
-    return [
-        crop for centre, side in chosen for crop in model.detect(image, centre, side, least_score=0.35)[:2]
-    ]
+class _Frame:
+    """The people found in one frame."""
 
+    def __init__(
+        self, model: BlazePose, picture: Picture, time: float, camera: Camera, sway: np.ndarray, shot: int
+    ) -> None:
+        self._model, self._camera, self._shot = model, camera, shot
+        self.picture, self.time, self.sway = picture, time, sway
+        self.found: list[Trail] = []
 
-def _look(model: BlazePose, image: np.ndarray, crop: Crop, found: list[Sighting]) -> None:
-    """Add the person near `crop` to `found`, if there is one and they are new."""
-    sighting = settle(model, image, crop)
-    if sighting and all(_separation(sighting.next_crop, other.next_crop) > 0.4 for other in found):
-        found.append(sighting)
+    def add(self, trail: Trail, glimpse: Glimpse) -> None:
+        trail.glimpses.append(glimpse)
+        self.found.append(trail)
 
+    def follow(self, trails: list[Trail]) -> None:
+        """Where two lead to one person, the trail that fits them better keeps them."""
+        found = [
+            (trail.mismatch(glimpse), trail, glimpse) for trail in trails if (glimpse := self._next(trail))
+        ]
+        for mismatch, trail, glimpse in sorted(found, key=lambda each: each[0]):
+            if mismatch < 1 and not self.owner(glimpse):
+                self.add(trail, glimpse)
 
-def _under_pixel(model: BlazePose, image: np.ndarray, pixel: np.ndarray) -> list[Sighting]:
-    """The person at a pixel, if any, whatever their size and whichever part of them it is."""
+    def _next(self, trail: Trail) -> Glimpse | None:
+        if (crop := trail.expected(self.time, self._camera, self.sway)) is None:
+            return None
+        sighting = self._model.landmarks(self.picture, crop, mirrored=len(trail.glimpses) % 2 == 1)
+        glimpse = self._glimpse(sighting) if _is_same_pose(sighting, trail.last.sighting) else None
+        if glimpse is None or trail.mismatch(glimpse) >= 1:
+            glimpse = self.settled(
+                replace(crop, radius=trail.size * self._camera.focal_px, angle=crop.angle / 2)
+            )
+        return glimpse
 
-    def merit(sighting: Sighting) -> float:
-        near = Hint(sighting.next_crop, pixel[None], 0.25 * sighting.next_crop.radius).agreement(sighting)
-        return near * (sighting.presence * sighting.visibility.mean() + sighting.covers(pixel[None])[0])
+    def settled(self, crop: Crop) -> Glimpse | None:
+        sighting = settle(self._model, self.picture, crop)
+        return self._glimpse(sighting) if sighting else None
 
-    radii = min(image.shape[:2]) * np.array([0.05, 0.09, 0.15, 0.25, 0.45])
-    crops = [
-        Crop(pixel + np.array([0, drop * radius]), radius) for radius in radii for drop in (0, 0.5, -0.5)
-    ]
-    found = (settle(model, image, crop) for crop in crops)
-    return sorted((sighting for sighting in found if sighting and merit(sighting)), key=merit)[-1:]
+    def under_pixel(self, pixel: np.ndarray) -> Glimpse | None:
+        def merit(glimpse: Glimpse) -> float:
+            sighting = glimpse.sighting
+            near = Hint(sighting.next_crop, pixel[None], 0.25 * sighting.next_crop.radius).agreement(sighting)
+            return near * (sighting.presence * sighting.visibility.mean() + sighting.covers(pixel[None])[0])
 
-
-def _separation(first: Crop, second: Crop) -> float:
-    """How unlike two crops are in place, in radii, and in size."""
-    apart = np.linalg.norm(first.centre - second.centre) / max(first.radius, second.radius)
-    return float(apart + 0.5 * abs(np.log(first.radius / second.radius)))
-
-
-def _link(found: list[Sighting], live: list[Trail], time: float) -> list[Trail]:
-    """Add each sighting to the nearest free trail or to a new one, and return their trails."""
-    pairs = [
-        (_separation(sighting.next_crop, trail.crop) + 0.5 * (time - trail.times[-1]), index, trail)
-        for index, sighting in enumerate(found)
-        for trail in live
-    ]
-    owners: dict[int, Trail] = {}
-    for cost, index, trail in sorted(pairs, key=lambda pair: pair[0]):
-        if cost < 1.8 and index not in owners and trail not in owners.values():
-            owners[index] = trail
-    trails = [owners.get(index) or Trail() for index in range(len(found))]
-    for trail, sighting in zip(trails, found, strict=True):
-        trail.times.append(time)
-        trail.sightings.append(sighting)
-    return trails
-
-
-def _climbing_score(trail: Trail) -> float:
-    """Height gained, in body lengths, and time spent with a hand overhead."""
-    pixels = np.array([sighting.pixels for sighting in trail.sightings])
-    radii = np.array([sighting.next_crop.radius for sighting in trail.sightings])
-    # Someone who walks away rises in the image too, but feet and head do not rise alike.
-    rise = min(
-        np.ptp(np.quantile(rows, [0.1, 0.9])) for rows in (pixels[..., 1].max(1), pixels[..., 1].min(1))
-    )
-    reaching = np.mean(pixels[:, WRISTS, 1].min(1) < pixels[:, SHOULDERS, 1].mean(1))
-    sureness = np.mean([sighting.presence for sighting in trail.sightings])
-    return float((0.1 + rise / (2 * np.median(radii)) + reaching) * sureness * min(len(pixels) / 10, 1))
-
-
-def _rejoined(chosen: Trail, trails: list[Trail]) -> Trail:
-    """The chosen trail with those that are the same person, before or after being lost."""
-
-    def mismatch(first: Trail, second: Trail) -> float:
-        gap = second.times[0] - first.times[-1]
-        return (
-            _separation(first.crop, second.sightings[0].next_crop) - 0.5 * min(gap, 2) if gap > 0 else np.inf
+        found = [trail.last for trail in self.found]
+        found += filter(None, map(self.settled, proposals.around_pixel(self.picture, pixel)))
+        # One start may see a whole person in a back or a hold; most agree on the true one.
+        found = list(filter(merit, found))
+        return max(
+            found,
+            key=lambda one: merit(one) + sum(merit(other) for other in found if one.separation(other) < 0.2),
+            default=None,
         )
 
-    while pairs := [
-        pair for other in trails for pair in ((chosen, other), (other, chosen)) if mismatch(*pair) < 1
-    ]:
-        first, second = min(pairs, key=lambda pair: pair[1].times[0] - pair[0].times[-1] + mismatch(*pair))
-        chosen = Trail(first.times + second.times, first.sightings + second.sightings)
-    return chosen
+    def owner(self, glimpse: Glimpse) -> Trail | None:
+        """Who was already found in that place, at that size."""
+        return next((trail for trail in self.found if trail.last.separation(glimpse) < 0.4), None)
+
+    def is_taken(self, crop: Crop) -> bool:
+        others = (trail.last.sighting.next_crop for trail in self.found)
+        return any(np.linalg.norm(crop.centre - other.centre) < 0.5 * other.radius for other in others)
+
+    def _glimpse(self, sighting: Sighting) -> Glimpse:
+        return Glimpse.of(self.time, sighting, self._camera, self.sway, self._shot)
+
+
+def _is_same_pose(sighting: Sighting, before: Sighting) -> bool:
+    """People that the network sees in holds never keep their pose."""
+    shapes = [each.pixels - each.pixels.mean(0) for each in (sighting, before)]
+    moved = np.linalg.norm(shapes[0] - [shapes[1], shapes[1][MIRRORED]], axis=-1).min(0)
+    return bool(sighting.presence > 0.5 and np.median(moved) < 0.15 * before.next_crop.radius)

@@ -19,6 +19,7 @@ _FAINT_REACH = 0.25
 _PATIENCE = 1.0
 _TOP_SPEED = 5.0
 _LONGEST_SWEEP = 0.25
+_ROCKING = 0.05
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,14 @@ def make_patch(cloud: Cloud, indices: np.ndarray, stamp: float) -> Patch:
     return Patch(stamp + delay, points[shuffled[:KEPT_POINTS]], len(points), points.mean(0), extent(points))
 
 
-def track_objects(scans: Scans, background: Background, progress: Progress) -> list[Track]:
+def track_objects(scans: Scans, background: Background, progress: Progress) -> tuple[list[Track], int]:
+    """And how many scans were left out because the LiDAR rocked."""
+    behind = np.zeros(len(scans.times))
     tracks: dict[Track, None] = {}
     live: list[Track] = []
     for index, stamp in counted(enumerate(scans.times), len(scans.times), "Tracking people", progress):
         cloud = scans.read(index)
-        clear, faint = background.split(cloud.points)
+        clear, faint, behind[index] = background.split(cloud.points)
         live = [track for track in live if stamp - track.last.time < _PATIENCE]
         points = cloud.points[clear]
         pieces = _claim(points, find_clusters(points, scans.origin), live, stamp)
@@ -85,7 +88,11 @@ def track_objects(scans: Scans, background: Background, progress: Progress) -> l
             if track not in tracks:
                 tracks[track] = None
                 live.append(track)
-    return _bridge_gaps([track for track in tracks if len(track.patches) >= min(3, len(scans.times))])
+    is_rocking = behind > _ROCKING + 2 * np.quantile(behind, 0.75)
+    for track in tracks:
+        track.patches = {index: patch for index, patch in track.patches.items() if not is_rocking[index]}
+    lasting = [track for track in tracks if len(track.patches) >= min(3, len(scans.times))]
+    return _bridge_gaps(lasting), int(is_rocking.sum())
 
 
 def _claim(

@@ -7,6 +7,7 @@ import torch
 
 from climbcap.errors import InputError, needs_extra
 from climbcap.observe.blazepose import Crop, cut_out
+from climbcap.picture import Image
 
 MODEL = "facebook/dinov2-small"
 FEATURE_COUNT = 768
@@ -27,7 +28,7 @@ class Vit:
             ) from error
 
     @torch.no_grad()
-    def __call__(self, image: np.ndarray, crop: Crop) -> np.ndarray:
+    def __call__(self, image: Image, crop: Crop) -> np.ndarray:
         """(FEATURE_COUNT,) the class token, then the mean of the patches."""
         tight = replace(crop, radius=0.85 * crop.radius, angle=0.0)
         patch = (cut_out(image, tight.to_image(_SIDE), _SIDE) / np.float32(255) - _MEAN) / _SPREAD

@@ -1,6 +1,7 @@
 """The fitted mesh, drawn on the take's video."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -58,10 +59,13 @@ def _pictures(result: Capture, camera: Camera, frames: Frames, side_view: bool) 
     camera = camera.scaled(min(1, _LONGEST_SIDE / max(frames.width, frames.height)))
     canvas, light = Canvas(camera), unit(np.array([-0.3, -0.5, -1]) @ camera.axes)
     side = SideView(result, camera.height) if side_view else None
-    for mesh, image in zip(_meshes(result, frames.times), frames.read(range(len(frames.times))), strict=True):
+    images, sways = frames.read(range(len(frames.times))), result.seen.sways_at(frames.times)
+    for mesh, image, sway in zip(_meshes(result, frames.times), images, sways, strict=True):
         picture = cv2.resize(image, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
         if mesh is not None:
-            canvas.draw(picture, mesh, light, opacity=_OPACITY)
+            canvas.draw(
+                picture, replace(mesh, vertices=camera.unswayed(mesh.vertices, sway)), light, opacity=_OPACITY
+            )
         yield picture if side is None else np.hstack([picture, side.picture(mesh)])
 
 

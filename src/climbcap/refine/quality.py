@@ -78,7 +78,8 @@ def _camera_support(posed: Posed, camera: Camera) -> tuple[np.ndarray, np.ndarra
     off_ray = np.linalg.norm(np.cross(places - camera.position, seen.rays), axis=-1)
     agreement = seen.landmarks.visibility * np.exp(-0.5 * (off_ray / _AGREEING_RAY) ** 2)
     joints = np.array(LIMB_LANDMARKS)[:, :3].ravel()
-    misses = np.linalg.norm(camera.project(places[:, joints]) - seen.landmarks.pixels[:, joints], axis=-1)
+    pictured = camera.project(camera.unswayed(places[:, joints], seen.sways_at(seen.times)))
+    misses = np.linalg.norm(pictured - seen.landmarks.pixels[:, joints], axis=-1)
     pixels, metres = (
         np.where(seen.landmarks.seen, np.median(each, axis=1), np.nan)
         for each in (np.nan_to_num(misses, nan=camera.width), off_ray[:, joints])

@@ -19,7 +19,7 @@ from climbcap.motion import Motion
 from climbcap.progress import Progress, counted, silent
 from climbcap.raycast import Mesh
 from climbcap.simulate.scenario import Scenario
-from climbcap.simulate.sensors import Film, Lidar, scanned
+from climbcap.simulate.sensors import Film, HandHeld, Lidar, scanned
 from climbcap.simulate.stage import set_stage
 from climbcap.simulate.suit import record_suit
 
@@ -45,10 +45,22 @@ def record(scenario: Scenario, folder: Path, progress: Progress = silent) -> Mot
         lidar = Lidar(scenario, scene)
         for time in counted(scan_times, len(scan_times), "Simulating scans", progress):
             write_pcd(scratch / "lidar" / f"{time:.6f}.pcd", lidar.scan(people_at(time), rng))
-        film = Film(stage.camera, scene, stage.light, rng)
-        shots = counted(frame_times, len(frame_times), "Rendering video", progress)
-        write_video(scratch / "video.mp4", frame_times, (film.frame(people_at(time)) for time in shots))
-        (scratch / CALIBRATION_NAME).write_text(json.dumps(camera_keys(stage.camera), indent=2))
+        hand = (
+            HandHeld(stage.camera, frame_times, stage.truth(frame_times).joints[:, 0], rng)
+            if scenario.hand_held
+            else None
+        )
+        film = Film(hand.wide if hand else stage.camera, scene, stage.light, rng)
+        images = (
+            film.frame(people_at(time))
+            for time in counted(frame_times, len(frame_times), "Rendering video", progress)
+        )
+        write_video(
+            scratch / "video.mp4", frame_times, map(hand.frame, images, frame_times) if hand else images
+        )
+        (scratch / CALIBRATION_NAME).write_text(
+            json.dumps(camera_keys(hand.first if hand else stage.camera), indent=2)
+        )
         write_motion(scratch / TRUTH_NAME, truth)
         if scenario.suit_start is not None:
             record_suit(scratch / "imu.mvnx", scenario, stage, scenario.suit_start)

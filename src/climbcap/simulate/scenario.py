@@ -75,6 +75,8 @@ class Scenario:
     """The share of returns that are missing."""
     camera_aside: float = 0.0
     """Metres from the LiDAR to the camera, to its left."""
+    hand_held: bool = False
+    """Zoom the camera in, and pan and tilt it after the climber with an unsteady hand."""
     frame_rate: float = 30.0
     """Video frames per second."""
     image_height: int = 1080

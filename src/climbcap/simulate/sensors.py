@@ -1,17 +1,23 @@
 """A spinning LiDAR and a camera on one rig, in the LiDAR's frame: x forward, y left, z up."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import trimesh
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from climbcap.camera import Camera
-from climbcap.geometry import unit
+from climbcap.geometry import frame_from, rigid, unit
 from climbcap.raycast import Canvas, Mesh
 from climbcap.simulate.scenario import Scenario
+from climbcap.timeline import nearest, period
 
 FIELD_OF_VIEW = np.radians(42.5)
 # An Ouster's beams do not share a column: their azimuths repeat in fours.
 _AZIMUTH_OFFSETS = np.radians([4.2, 1.4, -1.4, -4.2])
+_ZOOM = 2.0
 _WALL_SCAN_SPACING = 0.02
 _LIDAR_TO_CAMERA_AXES = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
@@ -80,3 +86,31 @@ def mounted_camera(scenario: Scenario, rng: np.random.Generator) -> Camera:
     return Camera(
         width, height, K, np.array([rng.uniform(-0.12, -0.02), 0.03, 4e-4, -3e-4, 0]), world_to_camera
     )
+
+
+class HandHeld:
+    """A narrow view, cut from that of a wide camera at the same place."""
+
+    def __init__(self, still: Camera, times: np.ndarray, hips: np.ndarray, rng: np.random.Generator) -> None:
+        self.wide = still.scaled(_ZOOM)
+        sights = gaussian_filter1d(hips - still.position, 0.4 / (period(times) or 1), axis=0, mode="nearest")
+        frames = frame_from(sights, still.axes[0])[..., [1, 2, 0]].transpose(0, 2, 1)
+        shakes = np.sin(times[:, None, None] * rng.uniform(2, 12, (3, 4)) + rng.uniform(0, 6, (3, 4))).sum(-1)
+        self._times, self._axes = times, Rotation.from_rotvec(0.002 * shakes).as_matrix() @ frames
+        self._lens = replace(
+            still, K=still.K * [[_ZOOM, 1, 1], [1, _ZOOM, 1], [1, 1, 1]], distortion=np.zeros(5)
+        )
+        self.first = self._camera(0)
+
+    def frame(self, image: np.ndarray, time: float) -> np.ndarray:
+        camera, step = self._camera(int(nearest(self._times, np.array(time)))), 16
+        columns, rows = np.arange(-1, camera.width // step + 2), np.arange(-1, camera.height // step + 2)
+        rays = camera.rays((np.stack(np.meshgrid(columns, rows), axis=-1) + 0.5) * step - 0.5)
+        pixels = np.nan_to_num(self.wide.project(camera.position + rays), nan=-1e4).astype(np.float32)
+        pixels = cv2.resize(pixels, None, fx=step, fy=step)[step:, step:][: camera.height, : camera.width]
+        return cv2.remap(image, pixels[..., 0], pixels[..., 1], cv2.INTER_LINEAR, borderValue=(150, 150, 150))
+
+    def _camera(self, row: int) -> Camera:
+        return replace(
+            self._lens, world_to_camera=rigid(self._axes[row], -self._axes[row] @ self._lens.position)
+        )

@@ -15,7 +15,7 @@ from climbcap.motion import Motion
 from climbcap.network.inputs import POINTS
 from climbcap.observations import LEAST_POINTS_ALONE, Landmarks, Observations
 from climbcap.observe.blazepose import BlazePose, Crop
-from climbcap.observe.follow import Describe, Hint, follow
+from climbcap.observe.follow import Describe, Follower, Hint
 from climbcap.observe.landmarks import landmarks_at
 from climbcap.raycast import Mesh
 from climbcap.simulate.gym import Wall, hall_mesh, wall_mesh
@@ -115,7 +115,11 @@ def film(
         per_metre = camera.focal_px / float(np.linalg.norm(hips - camera.position))
         hint = Hint(Crop(camera.project(hips), 0.95 * per_metre), pixels, 0.17 * per_metre)
         hints.append(hint if camera.contains(pixels).mean() > 0.7 and np.isfinite(pixels).all() else None)
-    sightings = follow(model, (studio.frame([mesh]) for mesh in shoot.meshes), hints, describe)
+    follower = Follower(model, describe)
+    sightings = [
+        follower.step(studio.frame([mesh]), hint, mirrored=index % 2 == 1)
+        for index, (mesh, hint) in enumerate(zip(shoot.meshes, hints, strict=True))
+    ]
     landmarks = landmarks_at(shoot.truth.times, shoot.truth.times, sightings, camera, reach=0)
     to_sight, found = _sight_axes(shoot, camera).transpose(0, 2, 1), landmarks.seen
     relative = shoot.landmarks - shoot.landmarks[:, HIPS].mean(1, keepdims=True)

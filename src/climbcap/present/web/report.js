@@ -44,7 +44,7 @@ function qualityCard() {
     ["Body height", `${quality.height.toFixed(2)} m`],
     quality.point_residual_mm != null && ["LiDAR to skin", `${quality.point_residual_mm.toFixed(0)} mm (10 to 20 is usual)`],
     quality.landmark_residual_px != null && ["Video to joints", `${quality.landmark_residual_px.toFixed(1)} pixels`],
-    ...quality.assumptions.map(text => ["Assumed", text]), ...quality.warnings.map(text => ["Warning", text]),
+    ...quality.found.map(text => ["Found", text]), ...quality.assumptions.map(text => ["Assumed", text]), ...quality.warnings.map(text => ["Warning", text]),
   ];
   return card("Quality of the capture", el("dl", {}, facts.filter(Boolean).map(([name, text]) => [el("dt", {}, name), el("dd", {}, text)])));
 }
