@@ -100,7 +100,7 @@ def viewer(out):
 
 
 def test_the_viewer_plays_and_a_drag_saves_a_key_frame(browser, viewer, out):
-    before, page = climbcap.load(out).motion, browser.new_page(viewport={"width": 900, "height": 700})
+    before, page = climbcap.load(out).motion, browser.new_page(viewport={"width": 700, "height": 500})
     page.goto(viewer.url)
     page.get_by_role("button", name="Play").click()
     clock = page.locator("input[disabled]")
@@ -117,7 +117,7 @@ def test_the_viewer_plays_and_a_drag_saves_a_key_frame(browser, viewer, out):
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     page.mouse.move(x, y)
     page.mouse.down()
-    page.mouse.move(x, y + 50, steps=3)
+    page.mouse.move(x, y + 36, steps=2)
     page.mouse.up()
     expect(page.get_by_text("key spread over")).to_be_visible()
     page.get_by_role("button", name="Save").click()

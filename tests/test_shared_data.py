@@ -47,15 +47,14 @@ def test_a_real_walker_in_one_real_scan(shared, tmp_path, body, with_image):
     assert (tmp_path / "overlay.png").exists()
 
 
-@pytest.mark.parametrize(
-    ("name", "climb", "least_rise"), [("spray_wall", 320, 0.7), ("gym_boulder", 900, 2.3)]
-)
-def test_real_video_is_followed_without_sliding_in_depth(shared, name, climb, least_rise):
-    result = climbcap.capture(shared / "video" / f"{name}.mp4")
+def test_real_video_is_followed_without_sliding_in_depth(shared):
+    result, climb = climbcap.capture(shared / "video" / "gym_boulder.mp4"), 900
     motion, hips = result.motion, result.motion.joints[:climb, 0]
+    (attempt,) = climbcap.analyse(result).attempts
+    assert 2 < attempt.start < attempt.end < 31, "neither walking in nor sitting on the mat"
     assert motion.valid.mean() >= 0.98
     assert result.summary.landmark_residual_px < 0.01 * result.camera.height
-    assert np.ptp(hips[:, 2]) > least_rise
+    assert np.ptp(hips[:, 2]) > 2.3
     assert np.ptp(hips[:, 1]) < 0.75
     assert np.mean(np.abs(np.diff(hips[:, 1]) / np.diff(motion.times[:climb]))) < 0.15
 

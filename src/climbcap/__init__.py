@@ -9,6 +9,7 @@ from climbcap.settings import AnnotateSettings, Pick, PickPoint, Settings, TermW
 
 if TYPE_CHECKING:
     from climbcap.analysis.climb import analyse
+    from climbcap.batching import batch
     from climbcap.io.result_folder import load
     from climbcap.label.annotation import annotate
     from climbcap.label.calibration import calibrate
@@ -22,12 +23,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AnnotateSettings", "Capture", "Edit", "InputError", "Joint", "Motion", "Pick", "PickPoint", "Settings",
-    "TermWeights", "analyse", "annotate", "calibrate", "capture", "compare", "export", "load", "report",
+    "TermWeights", "analyse", "annotate", "batch", "calibrate", "capture", "compare", "export", "load", "report",
 ]  # fmt: skip
 
 # Imported on first use, so that `climbcap --help` does not wait for torch.
 _HOMES = {
     "capture": "pipeline",
+    "batch": "batching",
     "load": "io.result_folder",
     "Capture": "result",
     "Motion": "motion",

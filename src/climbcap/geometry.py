@@ -41,10 +41,15 @@ def fit_rigid(source: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 def segment_distances(points: np.ndarray, segments: np.ndarray) -> np.ndarray:
     """(..., N, S) from each of (..., N, D) points to each of (..., S, 2, D) segments."""
-    offsets = points[..., None, :] - segments[..., None, :, 0, :]
-    spans = np.diff(segments, axis=-2)[..., None, :, 0, :]
-    along = ((offsets * spans).sum(-1) / (spans**2).sum(-1).clip(1e-12)).clip(0, 1)
-    return np.linalg.norm(offsets - along[..., None] * spans, axis=-1)
+    # One axis at a time: NumPy is slow to sum over a short last dimension.
+    starts, ends = (np.moveaxis(segments[..., None, :, end, :], -1, 0) for end in (0, 1))
+    offsets = [
+        axis[..., None] - start for axis, start in zip(np.moveaxis(points, -1, 0), starts, strict=True)
+    ]
+    pairs = list(zip(offsets, ends - starts, strict=True))
+    along = sum(offset * span for offset, span in pairs) / np.square(ends - starts).sum(0).clip(1e-12)
+    along = along.clip(0, 1)
+    return np.sqrt(sum(np.square(offset - along * span) for offset, span in pairs))
 
 
 def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -42,6 +42,8 @@ Image = np.ndarray | Picture
 def shrunk(image: np.ndarray, factor: int) -> np.ndarray:
     """By averaging. What is left over at the right and the bottom is dropped."""
     height, width = image.shape[0] // factor, image.shape[1] // factor
+    if factor > 2 and factor % 2 == 0:  # OpenCV halves several times faster than it shrinks by more.
+        return shrunk(shrunk(image, 2), factor // 2)
     return cv2.resize(
         image[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA
     )

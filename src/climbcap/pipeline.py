@@ -15,6 +15,7 @@ from climbcap.body.markers import place_markers
 from climbcap.body.model import Body
 from climbcap.body.posing import interpolate_poses
 from climbcap.camera import Camera
+from climbcap.devices import chosen_device
 from climbcap.errors import InputError, about
 from climbcap.io.body_file import load_body
 from climbcap.io.keyframe_file import read_keyframes
@@ -91,6 +92,7 @@ def run(
     started = time.perf_counter()
     if out is not None:
         check_destination(out, overwrite)
+    chosen_device(settings.device)
     opened = open_take(take, progress, settings)
     if out is not None and out.resolve() in [path.resolve() for path in opened.files]:
         raise InputError(f"{out}: is part of the take; choose another folder for the result")
@@ -143,11 +145,15 @@ def fit_observations(
     progress: Progress,
 ) -> Fit:
     height = settings.height or (None if seen.has_lidar else USUAL_HEIGHT)
-    start = guess(network, seen.select(seen.usable), body, height)
+    device = chosen_device(settings.device)
+    progress("First guess", 0, 1)
+    start = guess(network, seen.select(seen.usable), body, height, device)
     if not seen.has_lidar:
         seen, start, height = _placed_without_lidar(seen, start, body, settings.height)
     estimate = Estimate.from_smpl(*start)
-    problem = Problem(body, place_markers(body), seen.select(seen.usable), estimate, settings.term, height)
+    problem = Problem(
+        body, place_markers(body), seen.select(seen.usable), estimate, settings.term, height, device=device
+    )
     if settings.refine:
         estimate = refine(problem, settings.solver, settings.steps, progress)
         if seen.film is not None:

@@ -25,7 +25,7 @@ class Scene:
 
     def nearest(self, queries: np.ndarray, within: float) -> tuple[np.ndarray, np.ndarray]:
         """Each (..., 3) query's distance to the nearest point (infinite past `within`), and its index."""
-        distance, index = self._tree.query(queries, distance_upper_bound=within, workers=2)
+        distance, index = self._tree.query(queries, distance_upper_bound=within)
         return distance, np.minimum(index, len(self.points) - 1)
 
     @cached_property

@@ -1,6 +1,7 @@
 """The settings of a capture: they give the command's flags, and are saved with its result."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
@@ -108,6 +109,8 @@ class Settings(TakeOptions):
     """Adam is the paper's solver, and much slower."""
     steps: int | None = None
     """The solver's steps; by default 12 for Gauss-Newton and 300 for Adam."""
+    device: str = "auto"
+    """Where the network and the solver run: cpu, cuda or cuda:N; by default a GPU where there is one."""
     term: TermWeights = field(default_factory=TermWeights)
 
     def __post_init__(self) -> None:
@@ -116,6 +119,8 @@ class Settings(TakeOptions):
             object.__setattr__(self, "pick", Pick(*map(float, self.pick)))
         if isinstance(self.pick_point, tuple | list):
             object.__setattr__(self, "pick_point", PickPoint(*map(float, self.pick_point)))
+        if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", self.device):
+            raise InputError(f"the device must be auto, cpu, cuda or cuda:N, not {self.device!r}")
         if self.pick and self.pick_point:
             raise InputError("give --pick or --pick-point, not both")
         if self.rate not in ("lidar", "camera"):

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from climbcap.body.landmarks import LANDMARK_COUNT, Landmark
 from climbcap.body.model import Body, BodyPoints, as_tensor
-from climbcap.body.skeleton import JOINT_COUNT, PARENTS, Joint
+from climbcap.body.skeleton import JOINT_COUNT, LIMBS, PARENTS, Joint
 from climbcap.geometry import vertex_normals
 
 FIRST_LANDMARK = JOINT_COUNT
@@ -41,10 +41,10 @@ class Markers:
     """(SKIN_COUNT, 3) at rest."""
     skin_parts: Tensor
     """(SKIN_COUNT,) the joint that moves each most."""
-
-    def skin_of(self, *parts: Joint) -> Tensor:
-        """The skin markers of these parts, counted from `FIRST_SKIN`."""
-        return torch.isin(self.skin_parts, torch.tensor(parts)).nonzero()[:, 0]
+    limb_skin: Tensor
+    """The skin of forearms, hands, shins and feet, counted from `FIRST_SKIN`."""
+    extremity_skin: Tensor
+    """(4, 8) a few places on each hand and foot, likewise."""
 
 
 def place_markers(body: Body, whole_mesh: bool = False) -> Markers:
@@ -64,8 +64,17 @@ def place_markers(body: Body, whole_mesh: bool = False) -> Markers:
         torch.cat([group.weights for group in groups]),
         pose_dirs,
     )
+    parts = body.mesh.weights[skin].argmax(1)
+
+    def skin_of(*joints: Joint) -> Tensor:
+        return torch.isin(parts, torch.tensor(joints)).nonzero()[:, 0]
+
     return Markers(
-        points, as_tensor(vertex_normals(rest, body.faces)[skin]), body.mesh.weights[skin].argmax(1)
+        points,
+        as_tensor(vertex_normals(rest, body.faces)[skin]),
+        parts,
+        skin_of(*(joint for limb in LIMBS for joint in limb[1:])),
+        torch.stack([skin_of(*limb[2:])[:8] for limb in LIMBS]),
     )
 
 

@@ -112,15 +112,14 @@ class Body:
         return self.pose_smpl(poses, trans, betas).skin(self.mesh).contiguous().numpy()
 
     @cached_property
-    def stature(self) -> tuple[float, Tensor]:
+    def stature(self) -> tuple[Tensor, Tensor]:
         """Standing height at the mean shape, and its (B,) change with each shape coefficient."""
-        top, bottom = self.mesh.rest[:, 1].argmax(), self.mesh.rest[:, 1].argmin()
-        height = self.mesh.rest[top, 1] - self.mesh.rest[bottom, 1]
-        return float(height), self.mesh.shape_dirs[top, 1] - self.mesh.shape_dirs[bottom, 1]
+        ends = self.mesh.select(torch.stack([self.mesh.rest[:, 1].argmax(), self.mesh.rest[:, 1].argmin()]))
+        return ends.rest[0, 1] - ends.rest[1, 1], ends.shape_dirs[0, 1] - ends.shape_dirs[1, 1]
 
     def height(self, betas: np.ndarray) -> float:
         mean, slope = self.stature
-        return mean + float(slope @ as_tensor(betas))
+        return float(mean + slope @ as_tensor(betas))
 
     def with_height(self, betas: np.ndarray, height: float) -> np.ndarray:
         """The shape nearest to `betas` that stands `height` tall."""

@@ -26,6 +26,16 @@ def right_jacobian(rotvecs: Tensor) -> Tensor:
     return _series(cross, -2 * (torch.sin(angle / 2) / angle) ** 2, (1 - torch.sin(angle) / angle) / angle**2)
 
 
+def turned_onto(source: Tensor, target: Tensor) -> Tensor:
+    """(..., 3) `source` vectors after the one rotation that lays them best on `target`, which must be near."""
+    for _ in range(3):  # Newton's method: an SVD would make a GPU report to the host.
+        flat = source.reshape(-1, 3)
+        inertia = flat.square().sum() * torch.eye(3) - flat.T @ flat
+        torque = torch.linalg.cross(flat, target.reshape(-1, 3)).sum(0)
+        source = source @ rotvec_to_matrix(torch.linalg.solve_ex(inertia, torque).result).T
+    return source
+
+
 def _angle(rotvecs: Tensor) -> Tensor:
     return (rotvecs.square().sum(-1) + 1e-12).sqrt()[..., None, None]
 

@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 from tyro.conf import Positional, arg
 
 from climbcap.cli.display import shown_progress
-from climbcap.cli.flags import Out, Switch, Take
+from climbcap.cli.flags import Out, Switch, Take, Takes
+from climbcap.errors import InputError
 from climbcap.settings import Settings
 from climbcap.simulate.scenario import Scenario
 
@@ -21,7 +22,7 @@ def capture(
     """Recover the climber's 3D motion from a take.
 
     Args:
-        take: A video, a data set's .pkl, or a folder with lidar/, video.* or images/, and calibration.json.
+        take: A video, a bag, an Ouster recording, a data set's .pkl, or a folder with lidar/ and video.* or images/.
         out: The folder for motion.npz and its companions.
         overwrite: Replace an earlier result there.
     """
@@ -30,6 +31,49 @@ def capture(
 
         result = pipeline.capture(take, out, overwrite=overwrite, progress=progress, **vars(settings))
     print(f"{result.summary}\n{'Written to':<19}{out}")
+
+
+def batch(
+    takes: Takes,
+    out: Out,
+    settings: Annotated[Settings, arg(name="")],
+    workers: int | None = None,
+    scheduler: Annotated[str | None, arg(metavar="ADDRESS")] = None,
+    overwrite: Switch = False,
+) -> None:
+    """Capture many takes, here or on a Dask cluster.
+
+    Args:
+        takes: Each as for capture.
+        out: Gets a folder for each take, and batch.csv.
+        workers: Takes at once on this machine; by default one for every two cores.
+        scheduler: A Dask scheduler, whose workers see the takes and OUT at the same paths.
+        overwrite: Capture finished takes again, instead of skipping them.
+    """
+    with shown_progress() as progress:
+        from climbcap import batching
+
+        outcomes = batching.batch(
+            takes,
+            out,
+            workers=workers,
+            scheduler=scheduler,
+            overwrite=overwrite,
+            progress=progress,
+            **vars(settings),
+        )
+    width = max(len(outcome.out.name) for outcome in outcomes) + 4
+    print(f"{'Take':<{width}}{'Status':<10}{'Tracked':>8}{'Seconds':>9}  Note")
+    for outcome in outcomes:
+        summary = outcome.summary
+        figures = (
+            f"{summary.tracked / summary.frames:>8.1%}{summary.capture_seconds:>9.1f}"
+            if summary
+            else " " * 17
+        )
+        print(f"{outcome.out.name:<{width}}{outcome.status:<10}{figures}  {outcome.note}".rstrip())
+    if failed := sum(outcome.status == "failed" for outcome in outcomes):
+        raise InputError(f"{failed} of {len(outcomes)} takes failed; see {out / batching.TABLE_NAME}")
 
 
 def evaluate(

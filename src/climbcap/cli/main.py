@@ -1,5 +1,6 @@
 """The `climbcap` command."""
 
+import gc
 import sys
 from typing import Any
 
@@ -11,7 +12,7 @@ from climbcap.errors import InputError
 from climbcap.settings import Pick, PickPoint
 
 _COMMANDS = (
-    *(capturing.capture, presenting.overlay, presenting.view),
+    *(capturing.capture, capturing.batch, presenting.overlay, presenting.view),
     *(presenting.report, presenting.compare, presenting.export),
     *(labelling.calibrate, labelling.annotate, labelling.review, labelling.repair),
     *(capturing.evaluate, capturing.simulate, capturing.demo),
@@ -62,3 +63,11 @@ def main(args: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     return 0
+
+
+def script() -> int:
+    """`main` as a whole process. Collecting among torch's million objects would cost a second, to no gain."""
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    return status

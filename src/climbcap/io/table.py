@@ -2,22 +2,21 @@
 
 import csv
 import math
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-
-import numpy as np
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def write_table(path: Path, labels: dict[str, str], columns: dict[str, np.ndarray]) -> None:
-    """Columns of numbers, where NaN is an empty cell, and then `labels`, which every row repeats."""
-    texts = [f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text for text in labels.values()]
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -> None:
+    """None and NaN are empty cells."""
     with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
         writer = csv.writer(file)
-        writer.writerow([*columns, *labels])
-        for row in np.column_stack(list(columns.values())).tolist():
-            writer.writerow([*map(_cell, row), *texts])
+        writer.writerow(header)
+        writer.writerows(map(_cell, row) for row in rows)
 
 
-def _cell(value: float) -> str:
-    return "" if math.isnan(value) else f"{value:.6f}".rstrip("0").rstrip(".")
+def _cell(value: str | float | None) -> str:
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value
+    return "" if value is None or math.isnan(value) else f"{value:.6f}".rstrip("0").rstrip(".")

@@ -13,6 +13,7 @@ from climbcap.body.markers import place_markers
 from climbcap.body.model import Body, as_tensor
 from climbcap.body.retarget import Recording
 from climbcap.body.skeleton import SEGMENTS
+from climbcap.devices import chosen_device
 from climbcap.errors import InputError
 from climbcap.geometry import upright
 from climbcap.io.body_file import load_body
@@ -73,7 +74,15 @@ def fit_with_suit(
     seen, start = aligned.seen, replace(aligned.start, suit_errors=torch.zeros(SUIT_UNKNOWNS))
     start = start if shape is None else replace(start, betas=as_tensor(shape))
     height = settings.height or (None if seen.has_lidar else captured.height)
-    problem = Problem(body, place_markers(body), seen.select(seen.usable), start, settings.term, height)
+    problem = Problem(
+        body,
+        place_markers(body),
+        seen.select(seen.usable),
+        start,
+        settings.term,
+        height,
+        device=chosen_device(settings.device),
+    )
     # Stage 2: the global refit, with the shape and the suit's errors.
     free = replace(problem, fit_shape=shape is None, fit_suit=True)
     estimate = refine(free, settings.solver, settings.steps, renamed(progress, "Fitting the suit"))

@@ -22,9 +22,11 @@ _AGREEING_TRACE = 2.0  # Of the rotation between two roots: 60 degrees.
 
 
 @torch.no_grad()
-def guess(network: Network, seen: Observations, body: Body, height: float | None) -> tuple[np.ndarray, ...]:
+def guess(
+    network: Network, seen: Observations, body: Body, height: float | None, device: str = "cpu"
+) -> tuple[np.ndarray, ...]:
     """Poses, translations and one shape for `body`. `height` is needed without LiDAR."""
-    opinions = []
+    opinions, network = [], network.to(device)
     # Points alone leave most open, so they are asked twice, with another sample of them.
     for skipped in (0, POINTS) if seen.camera is None else (0,):
         inputs = encode(replace(seen, points=np.roll(seen.points, skipped, axis=1)), height or 0.0)
@@ -77,7 +79,7 @@ def _clips(times: np.ndarray, phase: int) -> np.ndarray:
 
 def _decode(network: Network, inputs: Inputs, clips: np.ndarray) -> list[torch.Tensor]:
     """Each frame's world rotations, pelvis and shape, averaged over the clips that hold it."""
-    count = len(inputs.times)
+    count, device = len(inputs.times), next(network.parameters()).device
     sums = [
         torch.zeros(count, 24, 3, 3),
         torch.zeros(count, 3),
@@ -85,7 +87,9 @@ def _decode(network: Network, inputs: Inputs, clips: np.ndarray) -> list[torch.T
         torch.zeros(count),
     ]
     for rows in torch.from_numpy(clips).split(_CLIPS_AT_ONCE):
-        prediction = network(Inputs(**{name: values[rows] for name, values in vars(inputs).items()}))
+        prediction = network(
+            Inputs(**{name: values[rows].to(device) for name, values in vars(inputs).items()})
+        )
         last = prediction.steps[-1]
         parts = (
             prediction.view.axes.mT[:, :, None] @ last.rotations,
@@ -94,5 +98,5 @@ def _decode(network: Network, inputs: Inputs, clips: np.ndarray) -> list[torch.T
             torch.ones(rows.shape),
         )
         for total, part in zip(sums, parts, strict=True):
-            total.index_add_(0, rows.flatten(), part.flatten(0, 1))
+            total.index_add_(0, rows.flatten(), part.flatten(0, 1).cpu())
     return [total / sums[-1].view(-1, *[1] * (total.ndim - 1)) for total in sums[:-1]]

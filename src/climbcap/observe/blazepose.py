@@ -1,6 +1,7 @@
 """Google's BlazePose networks: a person detector, and landmarks on a crop around the hips."""
 
 import os
+import threading
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,7 @@ _CROP_CENTRE, _CROP_TOP = 33, 34
 _CROP_MARGIN = 1.25
 _LANDMARK_SIDE, _DETECTOR_SIDE = 256, 224
 _MASK_STRIDE = 2
+_STDERR_LOCK = threading.Lock()
 _OTHER_CLOTHES = 0.17
 # The detector's grids: cells along a side, and anchors in each cell.
 _ANCHORS = np.concatenate(
@@ -94,6 +96,10 @@ class BlazePose:
     def __init__(self, folder: Path, threads: int) -> None:
         self._folder, self._threads = folder, threads
 
+    def shared_among(self, count: int) -> list["BlazePose"]:
+        """Copies that can run at once, on this one's threads."""
+        return [BlazePose(self._folder, max(1, self._threads // count)) for _ in range(count)]
+
     def landmarks(self, image: Image, crop: Crop, mirrored: bool = False) -> Sighting:
         """The person in `crop`. Seen in a mirror, the network makes other errors for the same answer."""
         to_image = crop.to_image(_LANDMARK_SIDE, mirrored)
@@ -142,14 +148,14 @@ def _load(path: Path, threads: int) -> Interpreter:
     with reading(path, "BlazePose model"):
         model = Interpreter(model_content=path.read_bytes(), num_threads=threads)
     # LiteRT announces its delegate on the process's stderr, and has no switch for that.
-    stderr = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
+    with _STDERR_LOCK, Path(os.devnull).open("w") as nowhere:
+        stderr = os.dup(2)
+        try:
             os.dup2(nowhere.fileno(), 2)
             model.allocate_tensors()
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
     return model
 
 

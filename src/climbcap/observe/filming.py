@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from climbcap.observe.landmarks import landmarks_at
 from climbcap.observe.survey import Survey
 from climbcap.observe.sway import SwayTracker
 from climbcap.observe.tracks import Patch
+from climbcap.parallel import in_lanes
 from climbcap.picture import Picture
 from climbcap.progress import Progress, counted
 from climbcap.settings import Pick
@@ -24,6 +27,12 @@ from climbcap.timeline import interpolate, nearest
 _BONE_TO_SKIN = 0.17
 _STILL = np.radians(0.08)
 _PICK_TRIES = (0, 0.1, 0.2, 0.3)
+
+
+class _Shot(NamedTuple):
+    picture: Picture
+    hint: Hint | None
+    known: Sighting | None
 
 
 @dataclass(frozen=True)
@@ -107,13 +116,15 @@ class Filming:
         # A stated pose is the first frame's, and says nothing of the camera after a cut.
         sways[shots != (0 if is_pose_known else trail.last.shot)] = np.nan
         hints = trail.hints(times, self.camera, _filled(times, sways))
-        follower = Follower(self.model, self.describe, trail.clothes)
-        sightings = [
-            follower.step(picture, hints[row], mirrored=row % 2 == 1)
-            if np.isfinite(sways[row, 0, 0])
-            else None
+        is_known, surveyed = (
+            np.isfinite(sways[:, 0, 0]),
+            {each.time: each.sighting for each in trail.glimpses},
+        )
+        looks = (
+            _Shot(picture, hints[row], surveyed.get(times[row])) if is_known[row] else None
             for row, picture in enumerate(self._pictures(indices, "Finding landmarks"))
-        ]
+        )
+        sightings = self._followed(looks, trail.clothes)
         if not any(sightings):
             cause = "" if np.isfinite(sways).all() else " while the camera's own motion could be followed"
             raise InputError(f"{self.frames.source}: no person found{cause}")
@@ -121,17 +132,36 @@ class Filming:
 
     def by_lidar(self, indices: np.ndarray, patches: list[Patch | None]) -> Filmed:
         """The person whom the LiDAR sees as these patches, one for each frame."""
-        tracker, follower = SwayTracker(self.camera), Follower(self.model, self.describe)
-        sways, sightings, people, in_view = np.full((len(indices), 3, 3), np.nan), [], list[Crop](), 0
-        for row, (picture, patch) in enumerate(
-            zip(self._pictures(indices, "Finding landmarks"), patches, strict=True)
-        ):
-            sway, hint = tracker.step(picture, people), None
-            if sway is not None and tracker.shot == 0:
-                sways[row], hint = sway, hint_from(patch, self.camera, sway) if patch else None
-            people, in_view = [hint.crop] if hint else [], in_view + (hint is not None)
-            sightings.append(follower.step(picture, hint, mirrored=row % 2 == 1) if hint else None)
-        return Filmed(indices, sightings, sways, tracker.is_blind, in_view)
+        tracker, sways, hints = (
+            SwayTracker(self.camera),
+            np.full((len(indices), 3, 3), np.nan),
+            list[Hint | None](),
+        )
+
+        def shots() -> Iterator[_Shot | None]:
+            hint: Hint | None = None
+            for row, (picture, patch) in enumerate(
+                zip(self._pictures(indices, "Finding landmarks"), patches, strict=True)
+            ):
+                sway, hint = tracker.step(picture, [hint.crop] if hint else []), None
+                if sway is not None and tracker.shot == 0:
+                    sways[row], hint = sway, hint_from(patch, self.camera, sway) if patch else None
+                hints.append(hint)
+                yield _Shot(picture, hint, None) if hint else None
+
+        sightings = self._followed(shots(), None)
+        return Filmed(indices, sightings, sways, tracker.is_blind, sum(hint is not None for hint in hints))
+
+    def _followed(self, shots: Iterator[_Shot | None], clothes: np.ndarray | None) -> list[Sighting | None]:
+        """Two followers take turns, and so can work at once. One sees a mirror image, and makes other errors."""
+
+        def lane(follower: Follower, mirrored: bool, shot: _Shot | None) -> Sighting | None:
+            return follower.step(shot.picture, shot.hint, mirrored, shot.known) if shot else None
+
+        followers = (Follower(model, self.describe, clothes) for model in self.model.shared_among(2))
+        return list(
+            in_lanes([partial(lane, *each) for each in zip(followers, (False, True), strict=True)], shots)
+        )
 
     def _pictures(self, indices: np.ndarray, stage: str) -> Iterator[Picture]:
         return counted(self.frames.pictures(indices.tolist()), len(indices), stage, self.progress)

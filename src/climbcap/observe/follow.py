@@ -72,10 +72,12 @@ class Follower:
         self._hint: Hint | None = None
         self._since_search = _RESTART_EVERY
 
-    def step(self, image: Image, hint: Hint | None, mirrored: bool) -> Sighting | None:
-        """Mirror every other frame, so that smoothing over time averages two kinds of error."""
-        best, quality = None, 0.0
-        if crop := self._expected_crop(hint):
+    def step(
+        self, image: Image, hint: Hint | None, mirrored: bool, known: Sighting | None = None
+    ) -> Sighting | None:
+        """`known` is the survey's sighting in this very frame."""
+        best, quality = known, float(known is not None)
+        if not known and (crop := self._expected_crop(hint)):
             best = self._model.landmarks(image, crop, mirrored)
             stayed = np.linalg.norm(best.next_crop.centre - crop.centre) < crop.radius / 2
             agreement = (

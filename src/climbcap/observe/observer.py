@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-import torch
 from scipy.spatial import KDTree
 
 from climbcap.errors import InputError
@@ -19,6 +18,7 @@ from climbcap.observe.lidar import LidarView, assumed_vertical, look_for_movers,
 from climbcap.observe.surroundings import surroundings
 from climbcap.observe.tracks import KEPT_POINTS, Patch
 from climbcap.observe.vit import Vit
+from climbcap.parallel import cores
 from climbcap.progress import Progress
 from climbcap.settings import Pick, Settings
 from climbcap.take import Frames, Scans, Take
@@ -27,6 +27,7 @@ from climbcap.timeline import distance_to, nearest, period, thinned
 _VIDEO_RATE_HZ, _FINE_RATE_HZ = 50.0, 80.0
 _LEAST_SIGHTED_SHARE, _WELL_SIGHTED_SHARE = 0.2, 0.7
 _SAME_CLOCK = 0.016
+_MOST_THREADS = 6
 
 
 def observe(take: Take, settings: Settings, progress: Progress) -> Observations:
@@ -43,7 +44,7 @@ def observe(take: Take, settings: Settings, progress: Progress) -> Observations:
     if take.frames is None or take.camera is None:
         seen = _lidar_alone(take, settings, progress)
     else:
-        model = BlazePose(model_folder(progress), min(torch.get_num_threads(), 4))
+        model = BlazePose(model_folder(progress), min(cores(), _MOST_THREADS))
         filming = Filming(take.frames, take.camera, model, Vit() if settings.vit else None, progress)
         seen = (
             _with_lidar(take, take.scans, filming, settings)

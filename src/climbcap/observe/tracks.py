@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from climbcap.observe.background import Background
 from climbcap.observe.clusters import LARGEST_PERSON, extent, find_clusters
+from climbcap.parallel import mapped
 from climbcap.progress import Progress, counted
 from climbcap.take import Cloud, Scans
 
@@ -73,17 +74,27 @@ def track_objects(scans: Scans, background: Background, progress: Progress) -> t
     behind = np.zeros(len(scans.times))
     tracks: dict[Track, None] = {}
     live: list[Track] = []
-    for index, stamp in counted(enumerate(scans.times), len(scans.times), "Tracking people", progress):
+
+    def foreground(index: int) -> tuple[Cloud, int, list[np.ndarray]]:
+        """The clear points and then the faint ones, how many are clear, and their clusters."""
         cloud = scans.read(index)
         clear, faint, behind[index] = background.split(cloud.points)
+        return (
+            cloud.select(np.append(clear, faint)),
+            len(clear),
+            find_clusters(cloud.points[clear], scans.origin),
+        )
+
+    found = counted(
+        mapped(foreground, range(len(scans.times))), len(scans.times), "Tracking people", progress
+    )
+    for index, (stamp, (cloud, clear, clusters)) in enumerate(zip(scans.times, found, strict=True)):
         live = [track for track in live if stamp - track.last.time < _PATIENCE]
-        points = cloud.points[clear]
-        pieces = _claim(points, find_clusters(points, scans.origin), live, stamp)
+        points, faint = cloud.points[:clear], cloud.points[clear:]
+        pieces = _claim(points, clusters, live, stamp)
         for track, members in _assemble(points, pieces).items():
-            distance = KDTree(points[members]).query(cloud.points[faint], distance_upper_bound=_FAINT_REACH)[
-                0
-            ]
-            indices = np.concatenate([clear[members], faint[distance < np.inf]])
+            distance, _ = KDTree(points[members]).query(faint, distance_upper_bound=_FAINT_REACH)
+            indices = np.concatenate([members, clear + np.flatnonzero(distance < np.inf)])
             track.patches[index] = make_patch(cloud, indices, stamp)
             if track not in tracks:
                 tracks[track] = None

@@ -102,7 +102,9 @@ def _write(path: Path, format: str, result: Capture, body: Body, climber: str) -
         case "amass":
             write_amass(path, _evenly(motion, body), rate)
         case "csv":
-            write_table(path, {"take": result.name, "climber": climber}, _columns(motion))
+            columns, names = _columns(motion), [result.name, climber]
+            rows = (row.tolist() + names for row in np.column_stack(list(columns.values())))
+            write_table(path, [*columns, "take", "climber"], rows)
 
 
 def _evenly(motion: Motion, body: Body) -> Motion:

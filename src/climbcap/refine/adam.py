@@ -36,7 +36,8 @@ class AdamSteps:
         with torch.enable_grad():
             rows = all_rows(replace(posed, estimate=self._estimate(posed, self._parts)))
             sum((each.cost() for each in rows), 0 * self._parts[0].sum()).backward()
-        self._adam.step()
+        with torch.device("cpu"):  # Where Adam expects its count of steps.
+            self._adam.step()
         self._decay.step()
         return self._estimate(posed, [part.detach().clone() for part in self._parts])
 

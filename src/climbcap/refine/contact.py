@@ -3,11 +3,12 @@
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from climbcap.body.landmarks import LIMB_LANDMARKS
 from climbcap.body.model import as_tensor
 from climbcap.body.skeleton import LIMBS
-from climbcap.geometry import frame_from, reject, unit
+from climbcap.geometry import reject, unit
 from climbcap.refine.problem import Posed, pick
 from climbcap.scene import Scene
 from climbcap.timeline import interpolate, runs
@@ -23,14 +24,13 @@ PLANE_SPREADS = (10.0, 0.7, 0.3, 0.4)
 GUESS_SLOPE_BIAS = 0.15
 """How much more than the true wall the first guess's hands and feet lean away, in simulation."""
 _SHORTEST_REST = 0.15
-_PROBES = 8
 _TIP_STANDOFF = 0.05
 
 
 def resting_limbs(posed: Posed) -> Tensor:
     """(F, 4) true through each stretch in which a hand or foot comes to a stop and does not move off."""
     seen = posed.problem.seen
-    places = posed.positions[:, RESTING_MARKERS].mean(2).detach().numpy()
+    places = posed.positions[:, RESTING_MARKERS].mean(2).numpy(force=True)
     before, after = (interpolate(seen.times, places, seen.times + side * SPEED_SPAN / 2) for side in (-1, 1))
     # Across the line of sight only: depth is what resting is needed to steady.
     speeds = np.linalg.norm(reject(after - before, unit(places - seen.viewpoint)), axis=-1) / SPEED_SPAN
@@ -48,48 +48,47 @@ def resting_limbs(posed: Posed) -> Tensor:
 
 def extremity_heights(posed: Posed, scene: Scene) -> tuple[Tensor, Tensor, Tensor]:
     """For each hand and foot: (F, 4) least height over the scene, the normal there, and the skin marker."""
-    probes = torch.stack([posed.problem.markers.skin_of(*limb[2:])[:_PROBES] for limb in LIMBS])
+    probes = posed.problem.markers.extremity_skin
     heights, normals = posed.against_scene(scene, probes.flatten())
     least, which = heights.unflatten(1, probes.shape).min(-1)
-    which = which + _PROBES * torch.arange(len(LIMBS))
+    which = which + probes.shape[1] * torch.arange(len(LIMBS))
     return least, pick(normals, which), probes.flatten()[which]
 
 
-def unmeasured_wall(posed: Posed, resting: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """For video alone, the plane of the holds in use: a point, the normal, and the (F, 4) limbs that are on it.
+def held_rests(posed: Posed, resting: Tensor) -> Tensor:
+    """(H, F, 4) the weights that average each rest on the wall, where no wall is measured."""
+    on_wall = resting.numpy() & is_climbing(posed, resting.numpy())[:, None]
+    rests = [(run, limb) for limb, flags in enumerate(on_wall.T) for run in runs(flags)]
+    weights = np.zeros((len(rests), *on_wall.shape))
+    for row, (run, limb) in zip(weights, rests, strict=True):
+        row[run, limb] = 1 / (run.stop - run.start)
+    return as_tensor(weights)
+
+
+def unmeasured_wall(posed: Posed, holds: Tensor) -> tuple[Tensor, Tensor]:
+    """For video alone, the plane of the holds in use: a point and the normal.
 
     Its lean comes mostly from how each limb's holds follow one another, and little from hands against feet,
     since the body's own lean is what the plane must correct.
     """
-    seen, tips = posed.problem.seen, posed.positions[:, RESTING_MARKERS[:, 1]].detach().numpy()
-    on_wall = resting.numpy() & is_climbing(posed, resting.numpy())[:, None]
-    centre = tips[on_wall].mean(0) if on_wall.any() else tips.mean((0, 1))
-    up, away, sideways = frame_from(seen.up, centre - seen.viewpoint).T
-    holds = [
-        (tips[run, limb].mean(0) - centre, limb)
-        for limb in range(len(LIMBS))
-        for run in runs(on_wall[:, limb])
-    ]
-    design = np.array(
-        [(1, hold @ sideways, hold @ up, 0.5 if limb < 2 else -0.5) for hold, limb in holds]
-    ).reshape(-1, 4)
-    prior = np.diag((WALL_SIGMA / np.array(PLANE_SPREADS)) ** 2)
-    depths = np.array([hold @ away for hold, _ in holds])
-    offset, turn, lean, _ = np.linalg.solve(
-        design.T @ design + prior, design.T @ depths + prior[2] * _expected_slope(posed, up, away)
-    )
-    return (
-        as_tensor(centre + offset * away),
-        as_tensor(unit(away - turn * sideways - lean * up)),
-        torch.from_numpy(on_wall),
-    )
+    seen, tips = posed.problem.seen, posed.positions[:, RESTING_MARKERS[:, 1]].detach()
+    on_wall, up = holds.sum(0)[..., None] > 0, as_tensor(seen.up)
+    centre = (tips * on_wall).sum((0, 1)) / on_wall.sum()
+    sideways = normalize(torch.linalg.cross(up, centre - as_tensor(seen.viewpoint)), dim=0)
+    away, places = torch.linalg.cross(sideways, up), holds.flatten(1) @ (tips - centre).flatten(0, 1)
+    is_hand = holds[..., :2].sum((1, 2))
+    design = torch.stack([torch.ones_like(is_hand), places @ sideways, places @ up, is_hand - 0.5], dim=1)
+    prior = torch.diag((WALL_SIGMA / torch.tensor(PLANE_SPREADS)) ** 2)
+    pull = design.T @ (places @ away) + prior[2] * _expected_slope(posed, up, away)
+    offset, turn, lean, _ = torch.linalg.solve_ex(design.T @ design + prior, pull).result
+    return centre + offset * away, normalize(away - turn * sideways - lean * up, dim=0)
 
 
-def _expected_slope(posed: Posed, up: np.ndarray, away: np.ndarray) -> float:
+def _expected_slope(posed: Posed, up: Tensor, away: Tensor) -> Tensor:
     """The wall's slope away from the camera by the first guess, from its feet to its hands."""
-    tips = posed.problem.guessed_joints[:, RESTING_MARKERS[:, 1]].mean(0).numpy()
+    tips = posed.problem.guessed_joints[:, RESTING_MARKERS[:, 1]].mean(0)
     reach = tips[:2].mean(0) - tips[2:].mean(0)
-    return float(reach @ away / max(reach @ up, 0.7)) - GUESS_SLOPE_BIAS
+    return reach @ away / (reach @ up).clamp_min(0.7) - GUESS_SLOPE_BIAS
 
 
 def scale_to_wall(joints: np.ndarray, viewpoint: np.ndarray, scene: Scene) -> float | None:
@@ -116,4 +115,4 @@ def is_climbing(posed: Posed, resting: np.ndarray) -> np.ndarray:
 
 
 def altitudes_of(posed: Posed) -> np.ndarray:
-    return posed.skeleton.joints.detach().numpy() @ posed.problem.seen.up
+    return posed.skeleton.joints.numpy(force=True) @ posed.problem.seen.up

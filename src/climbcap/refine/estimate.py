@@ -10,6 +10,7 @@ from torch import Tensor
 from climbcap.body.model import as_tensor
 from climbcap.body.rotations import rotvec_to_matrix
 from climbcap.body.skeleton import JOINT_COUNT, SEGMENTS, Joint
+from climbcap.devices import here
 
 # Per axis of a joint's rotation vector: lowest, highest, and the usual spread about zero. An axis of
 # None is locked, which makes knees and elbows hinges. Right joints mirror the left.
@@ -96,7 +97,7 @@ class Estimate:
     def rotvecs(self) -> Tensor:
         """(F, 24, 3), with the root's counted from `heading`."""
         flat = torch.zeros(len(self.unknowns), 3 * JOINT_COUNT).index_copy(
-            1, ROTATION_PLACES, self.unknowns[:, 3:]
+            1, here(ROTATION_PLACES), self.unknowns[:, 3:]
         )
         return flat.unflatten(1, (JOINT_COUNT, 3))
 

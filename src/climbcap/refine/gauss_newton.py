@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations_with_replacement
 
-import numpy as np
 import torch
-from scipy.linalg import block_diag, cho_solve_banded, cholesky_banded
 from torch import Tensor
 
+from climbcap.refine.banded import solve_banded
 from climbcap.refine.estimate import FIRST_ANGLE, FRAME_UNKNOWNS, Estimate
 from climbcap.refine.jacobians import Jacobians
 from climbcap.refine.problem import Posed
@@ -70,32 +69,22 @@ class NormalEquations:
         for lag in range(1, _LAGS):
             border[lag:] += blocks[lag, :-lag, size:, :size].mT
         corners = blocks[:, :, size:, size:].sum(1, dtype=torch.float64)
-        corner = (corners.sum(0) + corners[1:].sum(0).T).numpy() + np.eye(border.shape[-1])
-        corner = block_diag(corner, self.suit_corner.numpy())
-        gradient = torch.cat([self.gradient[:, size:].sum(0), self.suit_gradient]).numpy()
-        columns = torch.cat([self.gradient[:, :size, None], border, self.suit_border], dim=-1)
-        sides = columns.flatten(0, 1).double().numpy()
-        factor = cholesky_banded(self._band(), lower=True, overwrite_ab=True, check_finite=False)
-        solved = cho_solve_banded((factor, True), sides, check_finite=False)
-        reduced = sides[:, 1:].T @ solved
-        shared = np.linalg.solve(corner - reduced[:, 1:], reduced[:, 0] - gradient)
-        frames = -solved[:, 0] - solved[:, 1:] @ shared
-        return torch.from_numpy(frames).float().view(-1, size), torch.from_numpy(shared).float()
-
-    def _band(self) -> np.ndarray:
-        """The damped frames' part, in LAPACK's storage: each row of the matrix from its diagonal on."""
-        size, count = FRAME_UNKNOWNS, len(self.gradient)
-        wide = torch.zeros(count, size, _LAGS + 1, size)
-        wide[:, :, :_LAGS] = self.blocks[:, :, :size, :size].permute(1, 2, 0, 3)
-        band = wide.as_strided((count, size, _LAGS * size), (wide.stride(0), wide.stride(1) + 1, 1)).double()
-        band[..., 0] += _DAMPING + _RELATIVE_DAMPING * band[..., 0]
-        return band.flatten(0, 1).numpy().T
+        corner = torch.block_diag(
+            corners.sum(0) + corners[1:].sum(0).T + torch.eye(border.shape[-1]), self.suit_corner.double()
+        )
+        gradient = torch.cat([self.gradient[:, size:].sum(0), self.suit_gradient])
+        sides = torch.cat([self.gradient[:, :size, None], border, self.suit_border], dim=-1)
+        own = blocks[:, :, :size, :size]
+        solved = solve_banded(own, _DAMPING + _RELATIVE_DAMPING * own[0].diagonal(dim1=1, dim2=2), sides)
+        reduced = sides.flatten(0, 1)[:, 1:].double().T @ solved.flatten(0, 1)
+        shared = torch.linalg.solve_ex(corner - reduced[:, 1:], reduced[:, 0] - gradient).result
+        return (-solved[..., 0] - solved[..., 1:] @ shared).float(), shared.float()
 
     def _chunks(self) -> Iterator[slice]:
-        """Few enough frames at a time for their Jacobians to stay in the processor's cache."""
-        return (
-            slice(start, start + _FRAMES_AT_ONCE) for start in range(0, len(self.gradient), _FRAMES_AT_ONCE)
-        )
+        """Few enough frames at a time for their Jacobians to stay in a CPU's cache. A GPU takes them all."""
+        count = len(self.gradient)
+        step = _FRAMES_AT_ONCE if self.gradient.is_cpu else count
+        return (slice(start, start + step) for start in range(0, count, step))
 
     def _add_points(self, rows: PointRows) -> None:
         root = rows.weight.sqrt()

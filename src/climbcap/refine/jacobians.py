@@ -10,6 +10,7 @@ from torch import Tensor
 
 from climbcap.body.rotations import right_jacobian
 from climbcap.body.skeleton import JOINT_COUNT, PARENTS
+from climbcap.devices import here
 from climbcap.refine.estimate import FRAME_UNKNOWNS, ROTATION_PLACES
 from climbcap.refine.problem import Posed, pick
 
@@ -37,7 +38,7 @@ class Jacobians:
         ]
         turns = torch.cat([axes, torch.linalg.cross(skeleton.joints[:, _TURNED_JOINTS], axes)], dim=-1)
         self._twists = torch.cat([torch.eye(6)[3:].expand(len(axes), -1, -1), turns], dim=1).mT.contiguous()
-        reach = self._points.weights @ _SUBTREES[:, _TURNED_JOINTS]
+        reach = self._points.weights @ here(_SUBTREES[:, _TURNED_JOINTS])
         self._reach = torch.cat([torch.ones(len(reach), 3), reach], dim=1)
         self.columns = FRAME_UNKNOWNS
         if posed.problem.fit_shape:
@@ -65,7 +66,7 @@ class Jacobians:
         """(F, 24, 3, B) how each bone's skinning translation changes with the shape."""
         rotations, rest = self._posed.skeleton.rotations, self._posed.problem.body.joints.shape_dirs
         bones = rotations[:, PARENTS[1:]] @ (rest[1:] - rest[list(PARENTS[1:])])
-        return rest[0] + torch.einsum("jk,fkcb->fjcb", _SUBTREES[:, 1:], bones) - rotations @ rest
+        return rest[0] + torch.einsum("jk,fkcb->fjcb", here(_SUBTREES[:, 1:]), bones) - rotations @ rest
 
 
 def _rows(table: Tensor, index: Tensor) -> Tensor:

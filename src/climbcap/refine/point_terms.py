@@ -8,6 +8,7 @@ from torch.nn.functional import normalize
 
 from climbcap.body.markers import FIRST_SKIN
 from climbcap.body.skeleton import LIMBS, Joint
+from climbcap.devices import here
 from climbcap.refine.problem import Posed, nearest_among, pick
 from climbcap.refine.rows import PointRows, Rows, robust
 
@@ -25,7 +26,7 @@ _IS_LIMB = torch.tensor([any(joint in limb for limb in LIMBS) for joint in Joint
 def lwd(posed: Posed) -> Iterator[Rows]:
     """Limb weight differentiation: each point lies on the plane of the nearest skin, weighted by body part."""
     problem = posed.problem
-    if not problem.seen.has_lidar or problem.suited.all():
+    if not problem.seen.has_lidar or problem.seen.suited.all():
         return
     yield _points_to_skin(posed, ~problem.suited, 0.12 * posed.slack)
 
@@ -33,10 +34,10 @@ def lwd(posed: Posed) -> Iterator[Rows]:
 def gr(posed: Posed) -> Iterator[Rows]:
     """Global refit: a Chamfer distance between points and visible skin, cut off sooner on limbs than on the torso."""
     problem = posed.problem
-    if not problem.seen.has_lidar or not problem.suited.any():
+    if not problem.seen.has_lidar or not problem.seen.suited.any():
         return
     thresholds = (
-        torch.where(_IS_LIMB[problem.markers.skin_parts], LIMB_THRESHOLD, TORSO_THRESHOLD) * posed.slack
+        torch.where(here(_IS_LIMB)[problem.markers.skin_parts], LIMB_THRESHOLD, TORSO_THRESHOLD) * posed.slack
     )
     yield _points_to_skin(posed, problem.suited, thresholds[posed.nearest_skin])
     skin, normals = posed.skin[:, :SKIN_PROBES], posed.normals[:, :SKIN_PROBES]
@@ -68,7 +69,7 @@ def _points_to_skin(posed: Posed, frames: Tensor, threshold: Tensor | float) -> 
 def vlr(posed: Posed) -> Iterator[Rows]:
     """Points that the body leaves unexplained draw the nearest visible forearm, hand, shin or foot."""
     problem = posed.problem
-    if not problem.seen.has_lidar or problem.suited.all():
+    if not problem.seen.has_lidar or problem.seen.suited.all():
         return
     misses = pick(posed.skin.detach(), posed.nearest_skin) - problem.points
     missed = (misses @ problem.beam_metric).norm(dim=-1) * problem.point_mask
@@ -76,7 +77,7 @@ def vlr(posed: Posed) -> Iterator[Rows]:
     points, is_stray = pick(problem.points, worst), (missed > UNEXPLAINED) & ~problem.suited[:, None]
     # A lone point is noise; a limb leaves several.
     is_stray &= ((torch.cdist(points, points) < VLR_COMPANY) & is_stray[:, None]).sum(-1) > 1
-    ends = problem.markers.skin_of(*(joint for limb in LIMBS for joint in limb[1:]))
+    ends = problem.markers.limb_skin
     nearest = ends[
         nearest_among(points, posed.skin[:, ends].detach(), posed.faces_lidar[:, ends], torch.eye(3))
     ]

@@ -19,7 +19,7 @@ from climbcap.timeline import period
 
 LONGEST_GAP = 0.35
 """Seconds without an observation across which motion is still taken to be smooth."""
-_FRAMES_AT_ONCE = 8
+_FRAMES_AT_ONCE, _PAIRS_AT_ONCE = 4, 2**28
 _SCENE_REACH = 0.2
 _TUNED_RATE_HZ = 20.0
 _BEAM_SQUASH = 0.5
@@ -51,6 +51,7 @@ class Problem:
     anchors: Anchors | None = None
     needs_skin: bool = False
     """Even without LiDAR or a scene."""
+    device: str = "cpu"
 
     def select(self, rows: np.ndarray | slice) -> "Problem":
         anchors = self.anchors and Anchors(*(values[rows] for values in vars(self.anchors).values()))
@@ -58,7 +59,7 @@ class Problem:
 
     @cached_property
     def suited(self) -> Tensor:
-        return torch.from_numpy(self.seen.suited)
+        return torch.tensor(self.seen.suited)
 
     def beside_suit(self, share: float) -> Tensor:
         """(F, 1) the share of its weight that a term keeps where a suit measures what it would guess."""
@@ -74,7 +75,7 @@ class Problem:
 
     @cached_property
     def point_mask(self) -> Tensor:
-        return torch.from_numpy(self.seen.point_mask)
+        return torch.tensor(self.seen.point_mask)
 
     @cached_property
     def beams(self) -> Tensor:
@@ -94,6 +95,27 @@ class Problem:
     @cached_property
     def visibility(self) -> Tensor:
         return as_tensor(self.seen.landmarks.visibility)
+
+    def nearest_surface(self, scene: Scene, places: Tensor, reach: float) -> tuple[Tensor, Tensor, Tensor]:
+        """Each place's distance to the scene, infinite past `reach`, and the nearest point and its normal."""
+        if places.is_cpu:
+            distance, index = scene.nearest(places.numpy(), reach)
+            return as_tensor(distance), as_tensor(scene.points[index]), as_tensor(scene.normals[index])
+        # A GPU compares all pairs sooner than the host's tree could be asked.
+        points, normals = self._scene_tensors
+        batches = places.reshape(1, -1, 3).split(_PAIRS_AT_ONCE // len(points), dim=1)
+        found = [
+            nearest_among(batch, points[None], torch.ones(1, len(points)) > 0, torch.eye(3))
+            for batch in batches
+        ]
+        nearest = torch.cat(found, dim=1).view(places.shape[:-1])
+        distance = (places - points[nearest]).norm(dim=-1)
+        return torch.where(distance < reach, distance, torch.inf), points[nearest], normals[nearest]
+
+    @cached_property
+    def _scene_tensors(self) -> tuple[Tensor, Tensor]:
+        assert self.seen.scene is not None
+        return as_tensor(self.seen.scene.points), as_tensor(self.seen.scene.normals)
 
     @cached_property
     def frame_share(self) -> float:
@@ -124,6 +146,8 @@ class Posed:
     """Widens the robust losses while the fit is still far off."""
     resting: Tensor | None = None
     """(F, 4) hands and feet that stay put."""
+    holds: Tensor | None = None
+    """(H, F, 4) for video alone, the weights that average each rest on the wall."""
 
     @cached_property
     def skeleton(self) -> Skeleton:
@@ -169,10 +193,9 @@ class Posed:
         A marker far from any surface, or beside the edge of one, is given the height of the search's reach.
         """
         places = self.positions[:, FIRST_SKIN + skin]
-        distance, index = scene.nearest(places.detach().numpy(), reach)
-        normals = as_tensor(scene.normals[index])
-        heights = ((places - as_tensor(scene.points[index])) * normals).sum(-1)
-        aside = (as_tensor(distance).square() - heights.detach().square()).clamp_min(0).sqrt()
+        distance, nearest, normals = self.problem.nearest_surface(scene, places.detach(), reach)
+        heights = ((places - nearest) * normals).sum(-1)
+        aside = (distance.square() - heights.detach().square()).clamp_min(0).sqrt()
         # Inside, the nearest surface lies straight above. The flank of a hold can only make it seem so.
         is_over = aside < torch.where(heights < 0, 0.04 - heights.detach(), 0.1).clamp(max=0.1)
         return torch.where(is_over, heights, reach), normals
@@ -185,6 +208,9 @@ def nearest_among(points: Tensor, candidates: Tensor, allowed: Tensor, metric: T
     # |p - c|^2 less the constant |p|^2, as one product.
     left = torch.cat([-2 * points, torch.ones(*points.shape[:2], 1)], dim=-1)
     right = torch.cat([candidates, (candidates.square().sum(1) + 1e3 * ~allowed)[:, None]], dim=1)
+    if not left.is_cpu:
+        return (left @ right).argmin(-1)
+    # A few frames stay in the cache, and NumPy's search is several times faster than torch's.
     pairs = zip(left.split(_FRAMES_AT_ONCE), right.split(_FRAMES_AT_ONCE), strict=True)
     return torch.from_numpy(np.concatenate([(first @ second).numpy().argmin(-1) for first, second in pairs]))
 

@@ -8,6 +8,7 @@ from torch import Tensor
 from climbcap.body.model import as_tensor
 from climbcap.body.rotations import right_jacobian, rotvec_to_matrix, skew
 from climbcap.body.skeleton import SEGMENTS, Joint
+from climbcap.devices import here
 from climbcap.geometry import upright
 from climbcap.observations import Suit
 from climbcap.refine.estimate import SUIT_PARTS
@@ -53,9 +54,10 @@ def suit(posed: Posed) -> Iterator[Rows]:
     if reading is None:
         return
     measured = corrected(reading, errors)
-    ours, theirs = BONE_AXES @ posed.skeleton.rotations[:, SEGMENTS].mT, BONE_AXES @ measured.mT
+    bone_axes, table = here(BONE_AXES), here(_TABLE)
+    ours, theirs = bone_axes @ posed.skeleton.rotations[:, SEGMENTS].mT, bone_axes @ measured.mT
     error = ours - theirs
-    weight = robust(error.norm(dim=-1, keepdim=True), _TABLE[:, 1:3, None], KNEE * posed.slack).expand_as(
+    weight = robust(error.norm(dim=-1, keepdim=True), table[:, 1:3, None], KNEE * posed.slack).expand_as(
         error
     )
     with torch.no_grad():
@@ -77,7 +79,7 @@ def suit(posed: Posed) -> Iterator[Rows]:
     axes = torch.block_diag(as_tensor(upright(problem.seen.up)), torch.eye(len(errors) - 3))
     sigmas = torch.tensor([TILT_SIGMA, TILT_SIGMA, HEADING_SIGMA, CLOCK_SIGMA])
     yield SuitRows(
-        axes @ errors, FRAMES_PER_VOTE / torch.cat([sigmas, _TABLE[:, 3].repeat_interleave(3)]) ** 2, axes
+        axes @ errors, FRAMES_PER_VOTE / torch.cat([sigmas, table[:, 3].repeat_interleave(3)]) ** 2, axes
     )
 
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.spatial.transform import Rotation
 from torch.nn.functional import normalize
 
 from climbcap.body.landmarks import Landmark
 from climbcap.body.markers import FIRST_LANDMARK, FIRST_SKIN, SKIN_COUNT
 from climbcap.body.model import as_tensor
+from climbcap.body.rotations import turned_onto
 from climbcap.body.skeleton import LIMBS, Joint
-from climbcap.geometry import frame_from
+from climbcap.devices import here
 from climbcap.refine.contact import RESTING_MARKERS, extremity_heights, unmeasured_wall
 from climbcap.refine.estimate import ANGLE_HIGHEST, ANGLE_LOWEST, ANGLE_SPREAD
 from climbcap.refine.point_terms import gr, lwd, vlr
@@ -75,7 +75,7 @@ def sds(posed: Posed) -> Iterator[Rows]:
     direction = torch.eye(3) - (1 - 1 / ALONG_TRAVEL) * along
     error = (direction * difference(joints, problem.acceleration_stencil)[:, :, None]).sum(-1)
     weight = robust(error.norm(dim=-1, keepdim=True), ACCELERATION_SIGMA, ACCELERATION_KNEE * posed.slack)
-    yield MotionRows(error, weight, _MOVING, direction, problem.acceleration_stencil)
+    yield MotionRows(error, weight, here(_MOVING), direction, problem.acceleration_stencil)
     if not problem.seen.has_lidar:
         # One camera sees depth only through apparent size, which wavers far more than a body does.
         hips = torch.tensor([Joint.PELVIS, Joint.SPINE3])
@@ -136,12 +136,15 @@ def guess(posed: Posed) -> Iterator[Rows]:
     )
     if not problem.seen.has_lidar and posed.resting is not None:
         # From one camera, the guess's lean is off by much the same throughout; the wall's plane knows better.
-        turn = Rotation.align_vectors(bones.detach().flatten(0, 1).numpy(), guessed.flatten(0, 1).numpy())[0]
-        guessed = guessed @ as_tensor(turn.as_matrix()).T
-    across = as_tensor(frame_from(guessed.numpy(), problem.seen.up + np.array([0.3, 0.2, 0]))).mT[:, :, 1:]
+        guessed = turned_onto(guessed, bones.detach())
+    aside = normalize(
+        torch.linalg.cross(guessed, as_tensor(problem.seen.up + np.array([0.3, 0.2, 0])).expand_as(guessed)),
+        dim=-1,
+    )
+    across = torch.stack([torch.linalg.cross(aside, normalize(guessed, dim=-1)), aside], dim=2)
     error = (bones[:, :, None] * across).sum(-1)
     weight = robust(error.norm(dim=-1, keepdim=True), GUESS_SIGMA, GUESS_KNEE * posed.slack).expand_as(error)
-    markers = _GUESSED_BONES.repeat_interleave(2, dim=1)[:, None].expand(-1, len(error), -1)
+    markers = here(_GUESSED_BONES).repeat_interleave(2, dim=1)[:, None].expand(-1, len(error), -1)
     yield PointRows(
         error.flatten(1),
         weight.flatten(1) * problem.beside_suit(0),
@@ -156,7 +159,7 @@ def contact(posed: Posed) -> Iterator[Rows]:
     problem, resting = posed.problem, posed.resting
     if resting is None:
         return
-    markers = RESTING_MARKERS.flatten()
+    markers = here(RESTING_MARKERS).flatten()
     velocity = difference(posed.positions[:, markers], problem.velocity_stencil)
     held = (resting[1:] & resting[:-1]).repeat_interleave(RESTING_MARKERS.shape[1], dim=1)[..., None]
     weight = robust(velocity.norm(dim=-1, keepdim=True), REST_SPEED_SIGMA, 2 * posed.slack) * held
@@ -168,9 +171,9 @@ def contact(posed: Posed) -> Iterator[Rows]:
         yield PointRows(
             heights, robust(heights, TOUCH_SIGMA, 2) * resting * (heights < 0.15), skin + FIRST_SKIN, normals
         )
-    elif not problem.seen.has_lidar:
-        point, normal, on_wall = unmeasured_wall(posed, resting)
-        tips = RESTING_MARKERS[:, 1]
+    elif posed.holds is not None and len(posed.holds):
+        (point, normal), on_wall = unmeasured_wall(posed, posed.holds), posed.holds.sum(0) > 0
+        tips = here(RESTING_MARKERS)[:, 1]
         error = (posed.positions[:, tips] - point) @ normal
         yield PointRows(
             error,
@@ -182,7 +185,7 @@ def contact(posed: Posed) -> Iterator[Rows]:
 
 def limits(posed: Posed) -> Iterator[Rows]:
     angles = posed.estimate.angles
-    error = angles - angles.detach().clamp(ANGLE_LOWEST, ANGLE_HIGHEST)
+    error = angles - angles.detach().clamp(here(ANGLE_LOWEST), here(ANGLE_HIGHEST))
     yield AngleRows(
         error, (error != 0) / LIMIT_SIGMA**2 * posed.problem.beside_suit(0.02), torch.ones(len(angles), 1)
     )
@@ -193,11 +196,11 @@ def posture(posed: Posed) -> Iterator[Rows]:
     angles, stencil = posed.estimate.angles, posed.problem.velocity_stencil
     yield AngleRows(
         angles - posed.problem.guess.angles,
-        (POSTURE_SHARE * ANGLE_SPREAD) ** -2 * posed.problem.beside_suit(0.3),
+        (POSTURE_SHARE * here(ANGLE_SPREAD)) ** -2 * posed.problem.beside_suit(0.3),
         torch.ones(len(angles), 1),
     )
     yield AngleRows(
-        difference(angles, stencil), (ANGLE_SPEED_SIGMA * ANGLE_SPREAD.clamp(max=0.6)) ** -2, stencil
+        difference(angles, stencil), (ANGLE_SPEED_SIGMA * here(ANGLE_SPREAD).clamp(max=0.6)) ** -2, stencil
     )
 
 
@@ -206,7 +209,7 @@ def shape(posed: Posed) -> Iterator[Rows]:
     problem, betas = posed.problem, posed.estimate.betas
     # Sensors repeat their errors from frame to frame, so the prior must grow with the take to keep its say.
     votes = max(1.0, len(posed.positions) * problem.frame_share / FRAMES_PER_SHAPE_VOTE) / problem.frame_share
-    votes *= float(problem.beside_suit(0.5).mean())
+    votes *= 1 - 0.5 * float(problem.seen.suited.mean())
     yield ShapeRows(
         betas - problem.guess.betas, torch.full_like(betas, votes / SHAPE_SIGMA**2), torch.eye(len(betas))
     )

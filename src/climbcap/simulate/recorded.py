@@ -56,5 +56,5 @@ def _retarget_bvh(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return (
         recording.times - recording.times[0],
         local_poses(turn @ rotations),
-        pelvis @ turn.T / body.stature[0],
+        pelvis @ turn.T / float(body.stature[0]),
     )
