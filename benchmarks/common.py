@@ -2,11 +2,9 @@
 
 import argparse
 import hashlib
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +13,12 @@ from climbcap.simulate.recording import record
 from climbcap.simulate.scenario import Scenario
 
 COMMAND = str(Path(sys.executable).with_name("climbcap"))
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def options(description: str | None) -> argparse.ArgumentParser:
@@ -32,11 +36,12 @@ def simulated(scenario: Scenario, scratch: Path) -> Path:
 
 def timed(command: list[str]) -> tuple[float, float]:
     """A whole process's seconds, and its peak memory in MB."""
-    started = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        raise SystemExit(f"failed: {' '.join(command)}")
-    return time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    # Through a small process, since a child's peak starts from its parent's size.
+    done = subprocess.run([sys.executable, "-S", "-c", _MEASURE, *command], capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"failed: {' '.join(command)}\n{done.stderr}")
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def print_row(*cells: object, is_header: bool = False) -> None:

@@ -100,7 +100,7 @@ def viewer(out):
 
 
 def test_the_viewer_plays_and_a_drag_saves_a_key_frame(browser, viewer, out):
-    before, page = climbcap.load(out).motion, browser.new_page(viewport={"width": 700, "height": 500})
+    before, page = climbcap.load(out).motion, browser.new_page(viewport={"width": 900, "height": 500})
     page.goto(viewer.url)
     page.get_by_role("button", name="Play").click()
     clock = page.locator("input[disabled]")

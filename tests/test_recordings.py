@@ -124,6 +124,14 @@ def test_other_bags_read_as_the_take_does(take, tmp_path, name, options):
         np.testing.assert_allclose(getattr(read.camera, key), getattr(source.camera, key), atol=1e-9)
 
 
+def test_a_bag_beside_a_video_is_used_by_its_name_and_else_reported(take, tmp_path):
+    copy = linked_copy(take, tmp_path / "take", without=["lidar"])
+    bag = write_bag(copy / "run.bag", open_take(take), count=3)
+    assert "name it lidar.bag" in open_take(copy).assumptions[0]
+    bag.rename(copy / "lidar.bag")
+    assert (len(open_take(copy).times), len(open_take(copy).frames.times)) == (3, 75)
+
+
 def test_several_topics_are_listed_and_one_can_be_chosen(take, tmp_path):
     bag = write_bag(tmp_path / "bag", open_take(take), clouds=("/left", "/right"), count=3)
     with pytest.raises(InputError, match="--lidar-topic as one of /left, /right"):

@@ -108,6 +108,19 @@ def test_a_cut_video_is_refused(take, tmp_path, name, options):
         open_video(path)
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.avi", "libx264"), ("b.avi", "mjpeg"), ("é: c.mts", "libx264")]
+)
+def test_other_containers_give_each_frame_in_its_place(tmp_path, name, codec):
+    with av.open(tmp_path / name, "w") as container:
+        stream = container.add_stream(codec, rate=30, width=64, height=48)
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        for frame in [*(av.VideoFrame.from_ndarray(image, format="rgb24") for image in shades(11)), None]:
+            container.mux(stream.encode(frame))
+    found = [picture[:8, :8].mean() for picture in open_video(tmp_path / name).pictures(range(11))]
+    np.testing.assert_allclose(found, range(20, 240, 20), atol=4)
+
+
 def test_repeated_stamps_and_oblong_pixels_are_read_as_they_are(tmp_path):
     with av.open(tmp_path / "video.mkv", "w") as container:
         stream = container.add_stream("libx264", rate=25, width=64, height=48, options={"bf": "0"})

@@ -9,11 +9,12 @@ from tyro.conf import arg
 from climbcap.cli.display import shown_progress
 from climbcap.cli.flags import Out, Result, Switch, Take
 from climbcap.errors import InputError
-from climbcap.settings import AnnotateSettings
+from climbcap.settings import AnnotateSettings, TakeOptions
 
 
 def calibrate(
     take: Take,
+    options: Annotated[TakeOptions, arg(name="")],
     out: Annotated[Path | None, arg(aliases=["-o"], metavar="FILE")] = None,
     find: tuple[Literal["wall", "camera"], ...] = (),
     pairs: Annotated[
@@ -34,7 +35,7 @@ def calibrate(
         from climbcap.label import calibration
 
         result = calibration.calibrate(
-            take, out, find=find, pairs=pairs, overwrite=overwrite, progress=progress
+            take, out, find=find, pairs=pairs, overwrite=overwrite, progress=progress, **vars(options)
         )
     sure = {key: finding for key, finding in result.findings.items() if finding.matrix is not None}
     for key, finding in sure.items():

@@ -1,5 +1,6 @@
 """Opening a take: a video, a recording, a data set's sequence, or a folder laid out as docs/takes.md describes."""
 
+import os
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
@@ -46,15 +47,8 @@ def find_parts(path: Path, options: TakeOptions = _USUAL) -> Parts:
     if is_sequence(path):
         return sequence_parts(path)
     entries = visible_entries(path) if path.is_dir() else []
-    lidar, images = (_entry(entries, name, [""]) for name in ("lidar", "images"))
-    video, recording = _entry(entries, "video", VIDEO_SUFFIXES), _entry(entries, "lidar", _RECORDING_SUFFIXES)
-    if not path.is_dir():
-        video, recording = (None, path) if path.suffix.lower() in _RECORDING_SUFFIXES else (path, None)
-    elif not (lidar or images or video or recording):
-        recording = _only_recording(path, entries)
-    for one, other in ((video, images), (recording, lidar)):
-        if one and other:
-            raise InputError(f"{path}: holds both {one.name} and {other.name}/; keep one")
+    lidar, recording, video, images = _sensor_files(path, entries)
+    unread = [each for each in entries if _is_recording(each) and not recording]
     files, stated = _stated_calibration(entries, options)
     source = files[-1] if files else recording or (path if path.is_dir() else path.parent) / CALIBRATION_NAME
     scans, frames, keys = None, None, dict[str, Any]()
@@ -85,8 +79,13 @@ def find_parts(path: Path, options: TakeOptions = _USUAL) -> Parts:
     inputs = [*files, *filter(None, [lidar, images, video, wall, suit])]
     inputs += [each for each in entries if each.suffix.lower() in BAG_SUFFIXES] if recording == path else []
     inputs += [recording] if recording and (recording != path or not path.is_dir()) else []
+    notes = tuple(
+        f"{each.name} is not part of the take (name it lidar{each.suffix} to use it)" for each in unread
+    )
     scans, frames = scans and tolerant_scans(scans), frames and tolerant_frames(frames)
-    return Parts(path, calibration, source, tuple(inputs), scans, frames, wall, read_suit, keys=keys | stated)
+    return Parts(
+        path, calibration, source, tuple(inputs), scans, frames, wall, read_suit, notes, keys | stated
+    )
 
 
 def frames_of(result: Capture, moved_to: Path | None = None) -> Frames | None:
@@ -110,22 +109,35 @@ def _entry(entries: list[Path], stem: str, suffixes: Collection[str]) -> Path | 
     return found[0] if found else None
 
 
-def _only_recording(folder: Path, entries: list[Path]) -> Path:
-    """A ROS 2 bag is a folder with a metadata.yaml."""
-    if (folder / "metadata.yaml").exists():
-        return folder
-    found = [
-        each
-        for each in entries
-        if each.suffix.lower() in _RECORDING_SUFFIXES or (each / "metadata.yaml").exists()
-    ]
-    if len(found) > 1:
-        raise InputError(f"{folder}: holds the recordings {', '.join(each.name for each in found)}; name one")
+def _sensor_files(
+    path: Path, entries: list[Path]
+) -> tuple[Path | None, Path | None, Path | None, Path | None]:
+    """The folder of scans or the recording, and the video or the folder of images."""
+    if not path.is_dir():
+        return (None, path, None, None) if _is_recording(path) else (None, None, path, None)
+    lidar, images = _entry(entries, "lidar", ["", *_RECORDING_SUFFIXES]), _entry(entries, "images", [""])
+    if (video := _entry(entries, "video", VIDEO_SUFFIXES)) and images:
+        raise InputError(f"{path}: holds both {video.name} and {images.name}/; keep one")
+    if lidar and not _is_recording(lidar):
+        return lidar, None, video, images
+    if lidar or _is_recording(path) or video or images:
+        return None, lidar or (path if _is_recording(path) else None), video, images
+    if len(found := list(filter(_is_recording, entries))) > 1:
+        raise InputError(f"{path}: holds the recordings {', '.join(each.name for each in found)}; name one")
     if not found:
         raise InputError(
-            f"{folder}: not a take: it holds no lidar/ folder, video.* file, images/ folder or bag"
+            f"{path}: not a take: it holds no lidar/ folder, video.* file, images/ folder or bag"
         )
-    return found[0]
+    return None, found[0], None, None
+
+
+def _is_recording(path: Path) -> bool:
+    """A ROS 2 bag is a folder, with a metadata.yaml beside its data."""
+    if not path.is_dir():
+        return path.suffix.lower() in _RECORDING_SUFFIXES
+    return os.access(path / "metadata.yaml", os.F_OK) and any(
+        _is_recording(each) for each in path.glob("*.*")
+    )
 
 
 def _stated_calibration(entries: list[Path], options: TakeOptions) -> tuple[list[Path], dict[str, Any]]:

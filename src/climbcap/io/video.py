@@ -10,7 +10,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 
 from climbcap.errors import InputError, reading
 from climbcap.limits import MOST_FRAMES, MOST_PIXELS, check_image, check_length
@@ -45,7 +45,7 @@ def open_video(path: Path) -> Frames:
     def pictures(indices: Sequence[int]) -> Iterator[Picture]:
         with reading(path, "video"), _opened(path) as container:
             container.streams.video[0].thread_type = "AUTO"
-            numbered, reformatter = _numbered(_decoded(container), stamps), VideoReformatter()
+            numbered, reformatter = _numbered(container, stamps), VideoReformatter()
             number, frame = -1, None
             for index in indices:
                 while number < index:
@@ -122,12 +122,14 @@ def _decoded(container: InputContainer) -> Iterator[av.VideoFrame]:
             yield from stream.decode(packet)
 
 
-def _numbered(frames: Iterator[av.VideoFrame], stamps: np.ndarray) -> Iterator[tuple[int, av.VideoFrame]]:
-    """By stamp, so that a lost frame does not shift those after it."""
-    number = -1
-    for frame in frames:
-        number = max(number + 1, 0 if frame.pts is None else int(np.searchsorted(stamps, frame.pts)))
-        yield number, frame
+def _numbered(container: InputContainer, stamps: np.ndarray) -> Iterator[tuple[int, av.VideoFrame]]:
+    """By stamp, so that a lost frame does not shift those after it. AVI's stamps are in the order of decoding."""
+    number, is_stamped = -1, container.format.name != "avi"
+    for frame in _decoded(container):
+        stamp = frame.pts if is_stamped and frame.pts is not None else stamps[0]
+        if stamp >= stamps[0]:
+            number = max(number + 1, int(np.searchsorted(stamps, stamp)))
+            yield number, frame
 
 
 def _picture(frame: av.VideoFrame, turns: int, reformatter: VideoReformatter) -> Picture:
@@ -140,7 +142,12 @@ def _picture(frame: av.VideoFrame, turns: int, reformatter: VideoReformatter) ->
             np.rot90(
                 np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)[:, : plane.width], turns
             )
-            for plane in reformatter.reformat(frame, format="yuv420p", threads=1).planes
+            for plane in reformatter.reformat(
+                frame,
+                format="yuv420p",
+                dst_color_range=ColorRange.MPEG if frame.color_range == ColorRange.JPEG else None,
+                threads=1,
+            ).planes
         ]
 
     def part(rows: slice, columns: slice) -> np.ndarray:

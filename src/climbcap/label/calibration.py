@@ -55,17 +55,18 @@ def calibrate(
     pairs: Sequence[Sequence[float]] = (),
     overwrite: bool = False,
     progress: Progress = silent,
+    **options: Any,
 ) -> Calibrated:
     """Find "wall", "camera" or both: by default those that the calibration lacks. Only the file `out` is written.
 
-    A pair is a point's x, y and z in the scan and then in the world.
+    A pair is a point's x, y and z in the scan and then in the world. `options` are the fields of `TakeOptions`.
     """
     path, target = Path(take), None if out is None else Path(out)
     if target is not None and (target.is_dir() or (target.exists() and not overwrite)):
         raise InputError(
             f"{target}: already exists; name a new file" + ", or pass --overwrite" * target.is_file()
         )
-    parts = find_parts(path)
+    parts = find_parts(path, Settings(**options))
     if parts.scans is None:
         raise InputError(f"{path}: has no lidar/ to calibrate against")
     wanted, findings = _wanted(parts, [*find, *["wall"] * bool(len(pairs))]), {}
