@@ -10,7 +10,6 @@ from pypcd4 import Encoding, PointCloud
 
 from climbcap import InputError
 from climbcap.camera import Camera
-from climbcap.io.calibration import read_calibration
 from climbcap.io.clouds import read_cloud
 from climbcap.io.images import write_image
 from climbcap.io.pcd import write_pcd
@@ -167,10 +166,9 @@ def test_rays_undo_projection_through_a_strong_lens():
 def test_a_calibration_saved_by_notepad_with_flat_matrices_reads_the_same(take, tmp_path, encoding):
     keys = json.loads((take / "calibration.json").read_text())
     flat = keys | {"K": np.ravel(keys["K"]).tolist(), "distortion": [keys["distortion"]], "width": 1280.0}
-    (tmp_path / "c.json").write_text(json.dumps(flat, indent=1), encoding, newline="\r\n")
-    np.testing.assert_equal(
-        vars(read_calibration(tmp_path / "c.json")), vars(read_calibration(take / "calibration.json"))
-    )
+    copy = linked_copy(take, tmp_path / "take", without=["*.json"])
+    (copy / "calibration.json").write_text(json.dumps(flat, indent=1), encoding, newline="\r\n")
+    np.testing.assert_equal(vars(open_take(copy).camera), vars(open_take(take).camera))
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ LANDMARK_COUNT = len(Landmark)
 MIRRORED = [0, *(index + 1 if index % 2 else index - 1 for index in range(1, LANDMARK_COUNT))]
 """Each landmark's counterpart on the other side."""
 
-EARS, SHOULDERS, WRISTS, HIPS, ANKLES = map(pair, ("EAR", "SHOULDER", "WRIST", "HIP", "ANKLE"))
+EARS, SHOULDERS, WRISTS, HIPS, KNEES = map(pair, ("EAR", "SHOULDER", "WRIST", "HIP", "KNEE"))
 LIMB_LANDMARKS = [
     [pair(name)[side] for name in names]
     for names in (("SHOULDER", "ELBOW", "WRIST", "INDEX"), ("HIP", "KNEE", "ANKLE", "TOE"))

@@ -37,10 +37,6 @@ class Calibration:
     unknown_keys: tuple[str, ...] = ()
 
 
-def read_calibration(path: Path) -> Calibration:
-    return parse_calibration(read_calibration_keys(path), path)
-
-
 def read_calibration_keys(path: Path) -> dict[str, Any]:
     with reading(path, "JSON file"):
         content = json.loads(small_file(path))

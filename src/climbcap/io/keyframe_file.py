@@ -32,7 +32,7 @@ def read_keyframes(path: Path) -> list[KeyFrame]:
         content = json.loads(path.read_bytes())
     if not isinstance(content, dict) or not isinstance(content.get("keyframes"), list):
         raise InputError(f'{path}: must hold {{"keyframes": [{_EXAMPLE}, ...]}}')
-    if content.get("format_version", _VERSION) != _VERSION:
+    if str(content.get("format_version", _VERSION)) != str(_VERSION):
         raise InputError(
             f"{path}: has format version {content['format_version']}; upgrade climbcap to read it"
         )

@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
-from climbcap.body.landmarks import HIPS, MIRRORED, SHOULDERS, pair
+from climbcap.body.landmarks import HIPS, KNEES, MIRRORED, SHOULDERS
 from climbcap.errors import reading
 from climbcap.io.blazepose_files import DETECTION_MODEL, LANDMARK_MODEL
 from climbcap.picture import Image
@@ -181,7 +181,7 @@ def cut_out(image: Image, to_image: np.ndarray, side: int) -> np.ndarray:
 
 
 def _clothes(patch: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    shoulders, hips, knees = landmarks[[SHOULDERS, HIPS, pair("KNEE")]]
+    shoulders, hips, knees = landmarks[[SHOULDERS, HIPS, KNEES]]
     top, bottom = [0.5 * each + 0.5 * each.mean(0) for each in (shoulders, hips)]
     places = np.array([np.linspace(top, bottom, 10)[1:-2], np.linspace(hips, knees, 14)[:7]]).reshape(
         2, -1, 2

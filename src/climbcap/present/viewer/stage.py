@@ -28,7 +28,7 @@ _WIDEST_VIEW = 6.0
 
 class Stage:
     def __init__(self, scene: viser.SceneApi, result: Capture) -> None:
-        analysis, self._scene, self._seen = analyse(result), scene, result.seen
+        analysis, self._seen = analyse(result), result.seen
         self._body, self.to_stage = body_of(result), analysis.wall.to_upright
         scene.set_up_direction("+z")
         places = result.scene.points if result.scene else result.motion.joints[result.motion.valid]
