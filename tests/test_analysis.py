@@ -152,3 +152,18 @@ def test_another_route_is_refused(climb, body, tmp_path, with_scene):
     with pytest.raises(climbcap.InputError, match="different routes"):
         climbcap.compare([tmp_path / "a", tmp_path / "b"], tmp_path / "page.html")
     assert not (tmp_path / "page.html").exists()
+
+
+def test_nothing_is_timed_across_a_gap_without_a_flag(climb, tmp_path):
+    result = climb[0]
+    motion = replace(result.motion, valid=(result.motion.times < 3) | (result.motion.times > 5.5))
+    save(result, tmp_path / "a")
+    save(replace(result, motion=motion), tmp_path / "b")
+    found = climbcap.compare([tmp_path / "a", tmp_path / "b"])
+    whole, gapped = (entry.attempt for entry in found.entries)
+    assert {(move.start, move.end) for move in gapped.moves if not move.hidden} < {
+        (move.start, move.end) for move in whole.moves
+    }
+    assert "not observed for 2.6 s" in gapped.measures["pauses"].note
+    assert any(standing.unseen for standing in found.standings[1])
+    assert not any(standing.skipped or abs(standing.lost or 0) > 1e-6 for standing in found.standings[1])

@@ -40,6 +40,8 @@ def test_a_bad_take_stops_nothing_and_finished_ones_are_skipped(take, tmp_path, 
     assert main(arguments) == 0
     assert "skipped" in capsys.readouterr().out
     assert "other settings" in run("--height", "1.8")[0]["note"]
+    (tmp_path / "good" / "lidar" / "0.500000.pcd").unlink()
+    assert "before a change" in run()[0]["note"]
 
 
 def test_a_process_that_dies_takes_no_other_with_it():

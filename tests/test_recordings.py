@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from bags import EPOCH, write_bag
 from helpers import linked_copy, placement_mm
+from mcap.reader import make_reader
 
 import climbcap
 from climbcap import InputError
@@ -259,3 +260,17 @@ def test_ten_bit_hevc_at_240_fps_gives_the_same_parts_as_wholes(tmp_path, rotati
 def test_real_survey_scans_open(shared, name, count):
     pieces = (e57_pieces if name.endswith("e57") else las_pieces)(shared / "formats" / "clouds" / name)
     assert sum(np.isfinite(piece["x"]).sum() for piece in pieces) == count
+
+
+def test_a_damaged_chunk_costs_only_its_messages(take, tmp_path):
+    (path,) = write_bag(tmp_path / "bag", open_take(take), mcap=True, count=10).glob("*.mcap")
+    with path.open("r+b") as file:
+        file.seek(make_reader(file).get_summary().chunk_indexes[4].chunk_start_offset + 9)
+        file.write(b"\xff" * 64)
+    read = open_take(path)
+    assert 8 <= len(read.times) < 10
+    assert all(len(read.scans.read(index).points) for index in range(len(read.times)))
+    assert "damaged chunks" in read.warnings[0]
+    path.write_bytes(path.read_bytes()[:-5000])
+    with pytest.raises(InputError, match="mcap recover"):
+        open_take(path)

@@ -197,7 +197,7 @@ def test_scans_named_by_a_counter_are_not_taken_for_seconds(take, tmp_path):
     copy = linked_copy(take, tmp_path / "take")
     for number, path in enumerate(sorted((copy / "lidar").iterdir())):
         path.rename(path.with_name(f"{number:06d}.pcd"))
-    with pytest.raises(InputError, match="counter, state its rate with --scan-rate"):
+    with pytest.raises(InputError, match=r"counter.*with --scan-rate"):
         open_take(copy)
     edit_calibration(copy, scan_rate=20)
     np.testing.assert_allclose(open_take(copy).times, open_take(take).times)

@@ -2,11 +2,14 @@
 
 import multiprocessing
 import os
+import signal
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from multiprocessing.connection import Connection
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -17,6 +20,7 @@ from climbcap.errors import InputError, needs_extra
 from climbcap.io.atomic import staged
 from climbcap.io.result_folder import RECORD_NAME, check_destination, load
 from climbcap.io.table import write_table
+from climbcap.io.take_folder import last_changed
 from climbcap.parallel import cores
 from climbcap.pipeline import capture
 from climbcap.progress import Progress, counted, silent
@@ -107,9 +111,14 @@ def _finished(take: Path, out: Path, settings: Settings) -> Outcome | None:
         earlier = load(out)
     except InputError as error:
         return Outcome(take, out, "failed", error=f"{error}; pass --overwrite to capture it again")
-    if earlier.take == take.resolve() and replace(earlier.settings, device=settings.device) == settings:
+    if earlier.take != take.resolve():
+        other = str(earlier.take)
+    elif replace(earlier.settings, device=settings.device) != settings:
+        other = "other settings"
+    elif last_changed(take) > (out / RECORD_NAME).stat().st_mtime:
+        other = "the take as it was before a change"
+    else:
         return Outcome(take, out, "skipped", earlier.summary)
-    other = "other settings" if earlier.take == take.resolve() else str(earlier.take)
     return Outcome(
         take, out, "failed", error=f"{out}: holds a result of {other}; pass --overwrite to replace it"
     )
@@ -144,22 +153,36 @@ def _row(outcome: Outcome) -> list[str | float | None]:
 class _OwnProcesses(ThreadPoolExecutor):
     """Each task in a new process. In one pool, a take that runs out of memory would end the others."""
 
+    def __init__(self, workers: int) -> None:
+        super().__init__(workers)
+        self._lifeline, self._held = multiprocessing.Pipe(duplex=False)
+
     def submit(self, task: Callable[..., Any], /, *args: Any, **_: Any) -> Future[Any]:
         def alone() -> Any:
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            context = multiprocessing.get_context("spawn")
+            with ProcessPoolExecutor(1, context, _end_with, (self._lifeline,)) as process:
+                if hasattr(signal, "pthread_sigmask"):  # The child inherits it, and leaves Ctrl-C to us.
+                    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
                 return process.submit(task, *args).result()
 
         return super().submit(alone)
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown(wait=False, cancel_futures=True)
+        self._held.close()
+        self.shutdown()
+
+
+def _end_with(lifeline: Connection) -> None:
+    """This process ends when the other end is closed, however the batch stopped."""
+    threading.Thread(target=lambda: (lifeline.poll(None), os._exit(1)), daemon=True).start()
 
 
 @contextmanager
 def _executor(scheduler: str | None, workers: int) -> Iterator[Executor]:
     if scheduler is None:
-        processes = _OwnProcesses(workers)
-        try:
+        with _OwnProcesses(workers) as processes:
             yield processes
-        finally:
-            processes.shutdown(cancel_futures=True)
         return
     with needs_extra("cluster"):
         from distributed import Client

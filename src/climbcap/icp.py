@@ -8,7 +8,8 @@ from scipy.spatial.transform import Rotation
 from climbcap.geometry import rigid, transform
 from climbcap.scene import Scene
 
-_STEPS, _LAST_SIGMA, _LEAST_GRIP, _NO_FIT = 24, 0.006, 0.001, 0.25
+_SIGMAS = np.geomspace(0.04, 0.006, 24)
+_LEAST_GRIP, _PIVOT_GRIP, _NO_FIT = 0.001, 0.01, 0.25
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,17 @@ def closest(
     points: np.ndarray,
     surface: Scene,
     to_surface: np.ndarray,
-    first_sigma: float = 0.04,
+    sigmas: np.ndarray = _SIGMAS,
     pivot: np.ndarray | None = None,
 ) -> Closest:
-    """Point-to-plane ICP. It leaves alone the motions that the surfaces do not resist.
+    """Point-to-plane ICP, one step for each sigma. It leaves alone the motions that the surfaces do not resist.
 
-    Those are counted about the `pivot`, by default the points' middle.
+    A `pivot` is a place that is expected to stay put, and does unless the surfaces insist.
     """
     centre = transform(to_surface, points).mean(0) if pivot is None else pivot
     radius = float(np.sqrt(np.square(transform(to_surface, points) - centre).sum(1).mean()))
-    for sigma in np.geomspace(first_sigma, _LAST_SIGMA, _STEPS):
+    spring = np.diag(np.repeat([0, 0 if pivot is None else _PIVOT_GRIP], 3))
+    for sigma in sigmas:
         moved = transform(to_surface, points)
         distance, index = surface.nearest(moved, 0.03 + 5 * sigma)
         normals, near = surface.normals[index], distance < np.inf
@@ -42,8 +44,9 @@ def closest(
         weights = near / (1 + (errors / sigma / 2) ** 2)
         slopes = np.hstack([np.cross(moved - centre, normals) / radius, normals])
         weighted = slopes.T * weights / max(weights.sum(), 1e-9)
-        grips, motions = np.linalg.eigh(weighted @ slopes)
-        step = motions @ ((grips > _LEAST_GRIP) * (motions.T @ weighted @ errors) / grips.clip(_LEAST_GRIP))
+        grips, motions = np.linalg.eigh(weighted @ slopes + spring)
+        force = weighted @ errors + spring[:, 3:] @ (transform(to_surface, centre) - centre)
+        step = motions @ ((grips > _LEAST_GRIP) * (motions.T @ force) / grips.clip(_LEAST_GRIP))
         # The nearest point changes as the surfaces slide, so a full step falls short.
         to_surface = nudged(to_surface, -1.3 * step, centre, radius)
     residual = float(np.median(np.abs(errors[near]))) if near.mean() > 0.3 else _NO_FIT

@@ -85,6 +85,7 @@ class Take:
     """For messages."""
     files: tuple[Path, ...] = ()
     """All that it is read from."""
+    warnings: tuple[str, ...] = ()
 
     @property
     def times(self) -> np.ndarray:

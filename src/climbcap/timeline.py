@@ -1,6 +1,7 @@
 """Moving samples between clocks that tick at different rates."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 GAP_PERIODS = 1.75
 """Samples further apart than this many usual periods have a gap between them."""
@@ -88,3 +89,9 @@ def best_lag(lags: np.ndarray, scores: np.ndarray) -> float:
     return float(
         lags[best] + (lags[1] - lags[0]) * (after - before) / max(4 * peak - 2 * (before + after), 1e-12)
     )
+
+
+def climbed(heights: np.ndarray) -> float:
+    """The greatest rise, with a quarter of any greater descent. A tenth of the samples may be wrong."""
+    steady = np.median(sliding_window_view(heights, len(heights) // 10 | 1), axis=1)
+    return float(0.75 * (steady - np.minimum.accumulate(steady)).max() + 0.25 * np.ptp(steady))

@@ -73,7 +73,9 @@ def analyse_motion(motion: Motion, scene: Scene | None, viewpoint: np.ndarray, h
 def _attempt(paths: Paths, contacts: list[Contact], has_depth: bool) -> Attempt:
     def with_distance(move: Move) -> Move:
         during = paths.hip_distance[(paths.times >= move.start) & (paths.times <= move.end)]
-        return replace(move, hip_distance=float(np.nanmean(during)) if np.isfinite(during).any() else None)
+        distance = float(np.nanmean(during)) if np.isfinite(during).any() else None
+        has_gap = any(move.start <= after and before <= move.end for before, after in paths.gaps)
+        return replace(move, hip_distance=distance, hidden=move.hidden or has_gap)
 
     start, end = paths.times[[0, -1]].tolist()
     moves = [with_distance(move) for move in find_moves(contacts, start)]

@@ -1,6 +1,6 @@
 """Attempts on one route, hold by hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 
 from climbcap.analysis.climb import Analysis, Attempt
-from climbcap.analysis.holds import SAME_HOLD, first_touches
+from climbcap.analysis.holds import SAME_HOLD, Contact, first_touches
 from climbcap.geometry import rigid, transform
 
 _LEAST_HOLDS, _LEAST_SHARE, _LEAST_SHARE_IN_PLACE = 6, 0.7, 0.5
@@ -40,11 +40,14 @@ class Standing:
     """The part of that which arose since the shared hold before. Negative is won."""
     skipped: bool
     """It went past, rather than ending before."""
+    unseen: bool
+    """The climber was lost about then: the touch came earlier, or may have been missed."""
 
     def __str__(self) -> str:
         if self.time is None:
-            return "skipped" if self.skipped else "not reached"
-        return f"{self.time:.2f} s" + (f" ({self.lost:+.2f})" if self.lost else "")
+            return "skipped" if self.skipped else "not seen" if self.unseen else "not reached"
+        change = f" ({self.lost:+.2f})" if self.lost and round(self.lost, 2) else ""
+        return f"{'by ' * self.unseen}{self.time:.2f} s{change}"
 
 
 @dataclass(frozen=True)
@@ -119,14 +122,13 @@ def align_by_holds(first: Analysis, other: Analysis) -> np.ndarray | None:
 
 
 def compare_attempts(entries: list[Entry]) -> Comparison:
-    positions, touches = np.empty((0, 3)), []
-    first = entries[0].analysis
+    positions, touches, first = np.empty((0, 3)), [], entries[0].analysis
     for entry in entries:
         own, by_name = (
             first_touches(entry.attempt.contacts),
             {hold.name: hold for hold in entry.analysis.holds},
         )
-        places = transform(entry.to_first, np.array([by_name[name].position for name in own]))
+        places = transform(entry.to_first, np.array([by_name[touch.hold].position for touch in own]))
         known = _matches(
             _flat(first, positions, entry.analysis), _flat(first, places, entry.analysis), SAME_HOLD
         )
@@ -135,9 +137,8 @@ def compare_attempts(entries: list[Entry]) -> Comparison:
         is_new = numbers < 0
         numbers[is_new] = len(positions) + np.arange(is_new.sum())
         positions = np.vstack([positions, places[is_new]])
-        touches.append(
-            {int(n): time - entry.attempt.start for n, time in zip(numbers, own.values(), strict=True)}
-        )
+        timed = [replace(touch, start=touch.start - entry.attempt.start) for touch in own]
+        touches.append(dict(zip(numbers.tolist(), timed, strict=True)))
     route: list[int] = []
     for own_touches in touches:
         place = 0
@@ -145,20 +146,26 @@ def compare_attempts(entries: list[Entry]) -> Comparison:
             if number not in route:
                 route.insert(place, number)
             place = max(place, route.index(number) + 1)
-    times = [[own_touches.get(number) for number in route] for own_touches in touches]
-    return Comparison(entries, positions[route], [_standings(own_times, times[0]) for own_times in times])
+    along = [[own_touches.get(number) for number in route] for own_touches in touches]
+    return Comparison(entries, positions[route], [_standings(each, along[0]) for each in along])
 
 
-def _standings(times: list[float | None], firsts: list[float | None]) -> list[Standing]:
-    last = max(place for place, time in enumerate(times) if time is not None)
+def _standings(touches: list[Contact | None], firsts: list[Contact | None]) -> list[Standing]:
+    last = max(place for place, touch in enumerate(touches) if touch)
     standings, head_start, before = [], None, 0.0
-    for place, (time, first) in enumerate(zip(times, firsts, strict=True)):
+    for place, (touch, first) in enumerate(zip(touches, firsts, strict=True)):
         behind = lost = None
-        if time is not None and first is not None:
-            head_start = time - first if head_start is None else head_start
-            behind = time - first - head_start
+        if touch and first and not (touch.after_gap or first.after_gap):
+            head_start = touch.start - first.start if head_start is None else head_start
+            behind = touch.start - first.start - head_start
             lost, before = behind - before, behind
-        standings.append(Standing(time, behind, lost, time is None and place < last))
+        following = next(filter(None, touches[place:]), None)
+        unsure = bool(following and following.after_gap)
+        standings.append(
+            Standing(
+                touch.start if touch else None, behind, lost, not (touch or unsure) and place < last, unsure
+            )
+        )
     return standings
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from climbcap.analysis.posture import HIDDEN, LIMB_NAMES, TIPS
+from climbcap.analysis.smoothing import stretches
 from climbcap.body.skeleton import LIMBS
 from climbcap.motion import Motion
 from climbcap.timeline import runs
@@ -24,6 +25,8 @@ class Contact:
     position: np.ndarray
     """(3,) the knuckles or the ball of the foot."""
     hidden: bool
+    after_gap: bool
+    """It was already there when the climber was found again, so it began some time before `start`."""
     hold: str = ""
 
     @property
@@ -49,6 +52,7 @@ class Move:
     target: str
     reach: float | None
     hidden: bool
+    """The limb was, or the whole climber was lost during the move."""
     hip_distance: float | None = None
     """The mean during the move."""
 
@@ -67,7 +71,7 @@ class Split:
 
 def find_contacts(motion: Motion, flatten: np.ndarray) -> list[Contact]:
     """Of one attempt, in order. `flatten` (3, 3) discounts the direction that the sensors measure badly."""
-    contacts = []
+    contacts, found_again = [], [rows[0] for rows in stretches(motion.times)[1:]]
     for limb, (name, joints) in enumerate(zip(LIMB_NAMES, LIMBS, strict=True)):
         tips, rests = motion.joints[:, TIPS[limb]], list[slice]()
         for rest in runs(motion.contact[:, limb]):
@@ -80,8 +84,9 @@ def find_contacts(motion: Motion, flatten: np.ndarray) -> list[Contact]:
             rests[0] = slice(0, rests[0].stop)
         for rest in rests:
             start, end = motion.times[rest][[0, -1]].tolist()
+            after_gap = any(0 <= rest.start - row <= 1 for row in found_again)
             hidden = bool(motion.confidence[rest, joints[2]].mean() < HIDDEN)
-            contacts.append(Contact(name, start, end, np.median(tips[rest], axis=0), hidden))
+            contacts.append(Contact(name, start, end, np.median(tips[rest], axis=0), hidden, after_gap))
     return sorted(contacts, key=lambda contact: contact.start)
 
 
@@ -120,22 +125,19 @@ def find_moves(contacts: list[Contact], start: float) -> list[Move]:
     return moves
 
 
-def first_touches(contacts: list[Contact]) -> dict[str, float]:
-    """When a hand first took each hold, in that order."""
-    touches: dict[str, float] = {}
+def first_touches(contacts: list[Contact]) -> list[Contact]:
+    """Of a hand on each hold, in order."""
+    touches: dict[str, Contact] = {}
     for contact in contacts:
         if contact.is_hand:
-            touches.setdefault(contact.hold, contact.start)
-    return touches
+            touches.setdefault(contact.hold, contact)
+    return list(touches.values())
 
 
 def find_splits(contacts: list[Contact]) -> list[Split]:
-    touches = list(first_touches(contacts).items())
-    return [
-        Split(source, target, start, end)
-        for (source, start), (target, end) in pairwise(touches)
-        if end > start
-    ]
+    """Between the touches whose times are known."""
+    touches = [touch for touch in first_touches(contacts) if not touch.after_gap]
+    return [Split(a.hold, b.hold, a.start, b.start) for a, b in pairwise(touches) if b.start > a.start]
 
 
 def _travel(path: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 """One attempt's figures, from its filtered paths."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -72,6 +72,10 @@ class Paths:
         spans = (self.times[rows][run] for rows in stretches(self.times) for run in runs(self.is_still[rows]))
         return [(float(span[0]), float(span[-1])) for span in spans if np.ptp(span) >= SHORTEST_PAUSE]
 
+    @cached_property
+    def gaps(self) -> list[tuple[float, float]]:
+        return [(self.times[rows[0] - 1], self.times[rows[0]]) for rows in stretches(self.times)[1:]]
+
     def length(self, path: np.ndarray) -> float:
         """Straight across a gap."""
         return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
@@ -88,11 +92,13 @@ class Paths:
 
 def measure(paths: Paths, moves: list[Move], has_depth: bool) -> dict[str, Measure]:
     start = float(paths.times[0])
+    summed = _of_centre(paths, has_depth) | _of_moves(moves) | _of_fluency(paths)
+    if lost := sum(after - before for before, after in paths.gaps):
+        note = f"the climber was not observed for {lost:.1f} s"
+        summed = {name: replace(each, note=each.note or note) for name, each in summed.items()}
     return {
         "duration": Measure("Time on the wall", float(paths.times[-1]) - start, "s", start),
-        **_of_centre(paths, has_depth),
-        **_of_moves(moves),
-        **_of_fluency(paths),
+        **summed,
         **_of_hip_distance(paths),
         **_of_angles(paths),
     }
@@ -141,17 +147,16 @@ def _of_fluency(paths: Paths) -> dict[str, Measure]:
     times, flat = paths.times, (paths.hips - paths.hips[0]) @ paths.wall.axes[:2].T
     start, end = max(paths.pauses, key=np.ptp, default=(None, None))
     longest = Measure("Longest pause", end - start if start is not None and end else 0.0, "s", start)
-    length, gaps = paths.length(flat), len(stretches(times)) - 1
-    note = f"the climber was lost {gaps} times, so the path has gaps" if gaps else None
+    length = paths.length(flat)
     entropy = jerk = None
     if length > _SHORTEST_PATH:
         entropy = float(np.log(2 * length / cv2.arcLength(cv2.convexHull(flat.astype(np.float32)), True)))
         squares = np.square(rate_of(times, rate_of(times, rate_of(times, paths.hips)))).sum(1)
         seconds = durations(times)
         jerk = float(np.log(seconds.sum() ** 5 / paths.length(paths.hips) ** 2 * (squares @ seconds) + 1e-9))
-    reason = note if entropy is not None else "the hips hardly moved"
+    reason = None if entropy is not None else "the hips hardly moved"
     return {
-        "hip_path": Measure("Path of the hips, in the wall's plane", length, "m", note=note),
+        "hip_path": Measure("Path of the hips, in the wall's plane", length, "m"),
         "entropy": Measure("Geometric entropy", entropy, note=reason),
         "jerk": Measure("Normalised jerk", jerk, note=reason),
         "still_share": Measure("Time still", paths.mean(paths.is_still), "share", start),

@@ -1,5 +1,6 @@
 """ROS 1 and ROS 2 bags and MCAP files, as topics of decoded messages."""
 
+import struct
 import threading
 import weakref
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ class Bag:
             import mcap  # noqa: F401
             import rosbags  # noqa: F401
         self.path, self._own = path, threading.local()
+        self.damaged: set[int] = set()
+        """The ends of the chunks that were skipped."""
         self._is_mcap = path.suffix.lower() == ".mcap"
         with reading(path, "bag"):
             self.topics = self._mcap_topics() if self._is_mcap else self._bag_topics()
@@ -87,11 +90,21 @@ class Bag:
             yield connection.topic, time, connection.msgtype, self.path.suffix.lower() == ".bag", content
 
     def _mcap_topics(self) -> dict[str, str]:
+        from mcap.exceptions import McapError
         from mcap.reader import make_reader
 
-        with self.path.open("rb") as file:
-            if (summary := make_reader(file).get_summary()) is None:
-                raise InputError(f"{self.path}: has no index; rebuild it with mcap recover")
+        try:
+            with self.path.open("rb") as file:
+                summary = make_reader(file).get_summary()
+        except (McapError, struct.error, OverflowError):
+            summary = None
+        if summary is None:
+            raise InputError(
+                f"{self.path}: has no index: it was cut short or left unfinished; try mcap recover"
+            )
+        self._chunks = sorted(
+            (chunk.message_start_time, chunk.message_end_time) for chunk in summary.chunk_indexes
+        )
         counts = summary.statistics.channel_message_counts if summary.statistics else summary.channels
         return {
             channel.topic: summary.schemas[channel.schema_id].name.rpartition("/")[2]
@@ -104,11 +117,24 @@ class Bag:
     ) -> Iterator[tuple[str, int, str, bool, bytes]]:
         from mcap.reader import make_reader
 
-        with self.path.open("rb") as file:
-            for schema, channel, message in make_reader(file).iter_messages(topics, start) if topics else ():
-                package, *_, name = schema.name.split("/") if schema else ("", "")
-                kind, is_ros1 = f"{package}/msg/{name}", channel.message_encoding == "ros1"
-                yield channel.topic, message.log_time, kind, is_ros1, message.data
+        start, latest = start or 0, (start or 0) - 1
+        while topics:
+            try:
+                with self.path.open("rb") as file:
+                    for schema, channel, message in make_reader(file).iter_messages(topics, start):
+                        package, *_, name = schema.name.split("/") if schema else ("", "")
+                        latest, is_ros1 = message.log_time, channel.message_encoding == "ros1"
+                        yield channel.topic, latest, f"{package}/msg/{name}", is_ros1, message.data
+                return
+            except OSError:
+                raise
+            except Exception:  # Each decompressor has errors of its own. Go on after the chunk that was due.
+                if (
+                    due := next((end for _, end in self._chunks if end > max(latest, start - 1)), None)
+                ) is None:
+                    raise
+                self.damaged.add(due)
+                start = due + 1
 
 
 def _close(reader: Any) -> None:

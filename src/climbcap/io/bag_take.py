@@ -39,8 +39,10 @@ class _Index:
         return self.bag.message(self.topic, self.recorded, int(self.places[index]))
 
 
-def read_bag(path: Path, options: TakeOptions) -> tuple[Scans | None, Frames | None, dict[str, Any]]:
-    """Its scans, its frames, and what it holds of `calibration.json`'s keys."""
+def read_bag(
+    path: Path, options: TakeOptions
+) -> tuple[Scans | None, Frames | None, dict[str, Any], tuple[str, ...]]:
+    """Its scans, its frames, what it holds of `calibration.json`'s keys, and warnings."""
     bag = Bag(path)
     clouds = [topic for topic, kind in bag.topics.items() if kind == "PointCloud2"]
     images = [topic for topic, kind in bag.topics.items() if kind in ("Image", "CompressedImage")]
@@ -57,17 +59,17 @@ def read_bag(path: Path, options: TakeOptions) -> tuple[Scans | None, Frames | N
         held = ", ".join(f"{topic} ({kind})" for topic, kind in bag.topics.items()) or "nothing"
         raise InputError(f"{path}: has no PointCloud2 and no camera to read; it holds {held}")
     lidar, camera = _indexed(bag, topics)
-    scans = None
+    scans, warnings = None, (f"damaged chunks left out of the bag: {len(bag.damaged)}",) * bool(bag.damaged)
     if lidar is not None:
         scans = Scans(path, lidar.times, lambda index: cloud_of(lidar.message(index), path), np.zeros(3))
     if camera is None:
-        return scans, None, {}
+        return scans, None, {}, warnings
     # A LiDAR without PTP counts from its start, or runs 37 s off. The recorder's clock then joins the two.
     shift = camera.delay - lidar.delay if lidar else 0.0
     times = camera.times + shift * (abs(shift) > _SAME_CLOCK)
     frames = still_frames(path, times, lambda index: image_of(camera.message(index), path))
     with reading(path, "bag"):
-        return scans, frames, _calibration(bag, lidar, camera)
+        return scans, frames, _calibration(bag, lidar, camera), warnings
 
 
 def _chosen(path: Path, flag: str, wanted: str | None, likely: list[str], possible: list[str]) -> str | None:

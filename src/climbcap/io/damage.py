@@ -45,7 +45,7 @@ def tolerant_frames(frames: Frames) -> Frames:
 
 
 def damage_warnings(take: Take) -> tuple[str, ...]:
-    warnings = []
+    warnings = list(take.warnings)
     for kind, sensor in (("scan", take.scans), ("frame", take.frames)):
         if sensor is not None and sensor.damaged:
             times = [f"{sensor.times[index]:.3f}" for index in sorted(sensor.damaged)]

@@ -38,7 +38,7 @@ def stamped_files(
     if period(numbers) > _LONGEST_PERIOD:
         raise InputError(
             f"{folder}: its files are named {period(numbers):g} apart, which is no sensor's period in seconds; if "
-            f"that is a counter, state its rate with --{rate_name.replace('_', '-')}, "
+            f"that is a counter or milliseconds, state the files per second with --{rate_name.replace('_', '-')}, "
             f"or {rate_name} in calibration.json"
         )
     return numbers, paths
@@ -62,4 +62,4 @@ def _ticks_per_second(numbers: np.ndarray, rate: float | None) -> float | None:
         is_epoch = _EPOCHS[0] < numbers[0] / ticks < _EPOCHS[1]
         if is_epoch or max(_LEAST_TICKS, ticks / 1000) <= period(numbers) < _LONGEST_PERIOD * ticks:
             return ticks
-    return rate
+    return rate and rate * (period(numbers) or 1)

@@ -34,6 +34,7 @@ from climbcap.take import Frames, Scans, Take
 _UNREAD_WALL_SUFFIXES = (".xyz", ".pts", ".gltf", ".fbx", ".usdz")
 _SUIT_READERS = {".mvnx": read_mvnx, ".bvh": read_bvh}
 _RECORDING_SUFFIXES = (*BAG_SUFFIXES, *OUSTER_SUFFIXES)
+_PART_NAMES = ("lidar", "images", "video", "calibration", "wall")
 _USUAL = TakeOptions()
 
 
@@ -51,11 +52,11 @@ def find_parts(path: Path, options: TakeOptions = _USUAL) -> Parts:
     unread = [each for each in entries if _is_recording(each) and not recording]
     files, stated = _stated_calibration(entries, options)
     source = files[-1] if files else recording or (path if path.is_dir() else path.parent) / CALIBRATION_NAME
-    scans, frames, keys = None, None, dict[str, Any]()
+    scans, frames, keys, warnings = None, None, dict[str, Any](), tuple[str, ...]()
     if recording and recording.suffix.lower() in OUSTER_SUFFIXES:
         scans = open_ouster(recording)
     elif recording:
-        scans, frames, keys = read_bag(
+        scans, frames, keys, warnings = read_bag(
             recording, replace(options, camera_topic="none") if video or images else options
         )
     # Intrinsics from two places must not be mixed.
@@ -84,7 +85,17 @@ def find_parts(path: Path, options: TakeOptions = _USUAL) -> Parts:
     )
     scans, frames = scans and tolerant_scans(scans), frames and tolerant_frames(frames)
     return Parts(
-        path, calibration, source, tuple(inputs), scans, frames, wall, read_suit, notes, keys | stated
+        path,
+        calibration,
+        source,
+        tuple(inputs),
+        scans,
+        frames,
+        wall,
+        read_suit,
+        notes,
+        keys | stated,
+        warnings,
     )
 
 
@@ -100,6 +111,20 @@ def frames_of(result: Capture, moved_to: Path | None = None) -> Frames | None:
     if frames is None or (frames.width, frames.height) != (result.camera.width, result.camera.height):
         raise InputError(f"{moved_to or result.take}: does not hold the video that was captured")
     return frames.starting_at(result.seen.video_start)
+
+
+def last_changed(path: Path) -> float:
+    """When a file of the take was last written, added or removed, without opening any."""
+    parts = [
+        each
+        for each in (visible_entries(path) if path.is_dir() else [path])
+        if each == path
+        or each.stem.lower() in _PART_NAMES
+        or FOREIGN_NAME.fullmatch(each.name)
+        or _is_recording(each)
+    ]
+    files = (file for part in parts for file in (part, *part.glob("*")))
+    return max((file.stat().st_mtime for file in files if file.exists()), default=0)
 
 
 def _entry(entries: list[Path], stem: str, suffixes: Collection[str]) -> Path | None:

@@ -36,6 +36,7 @@ class Parts:
     assumptions: tuple[str, ...] = ()
     keys: dict[str, Any] = field(default_factory=dict)
     """The calibration as it was written."""
+    warnings: tuple[str, ...] = ()
 
 
 def assemble(parts: Parts, progress: Progress = silent) -> Take:
@@ -84,6 +85,7 @@ def assemble(parts: Parts, progress: Progress = silent) -> Take:
         calibration.video_start is not None,
         str(calibration_path),
         parts.files,
+        parts.warnings,
     )
 
 

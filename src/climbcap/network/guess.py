@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from scipy.spatial.transform import Rotation
 
 from climbcap.body.model import Body
 from climbcap.body.posing import hinged, local_poses
@@ -37,9 +36,10 @@ def guess(
             )
             opinions.append([mirrored_rotations(rotations), flipped(path), betas])
     rotations, path, betas = _consensus(*map(torch.stack, zip(*opinions, strict=True)))
-    turns = (
-        Rotation.from_matrix(rotations.flatten(0, 1).double().numpy()).as_matrix().reshape(rotations.shape)
-    )
+    # The rotations nearest to those means, which can be mirror images where opinions clash.
+    left, _, right = np.linalg.svd(rotations.double().numpy())
+    left[..., 2] *= np.linalg.det(left @ right)[..., None]
+    turns = left @ right
     own, shape = default_body(), betas.median(0).values.double().numpy()
     shape = shape if height is None else own.with_height(shape, height)
     rest = own.rest_joints(shape)

@@ -49,6 +49,10 @@ class Background:
             np.count_nonzero(beyond > 2 * _FAINT_SIGMAS * self.noise) / max(len(points), 1),
         )
 
+    @property
+    def is_noisy(self) -> bool:
+        return self.noise > _LEAST_NOISE
+
     def without(self, indices: np.ndarray) -> "Background":
         return replace(self, cells=np.delete(self.cells, indices), points=np.delete(self.points, indices, 0))
 

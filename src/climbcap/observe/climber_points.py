@@ -11,6 +11,7 @@ from climbcap.observe.tracks import Track
 from climbcap.scene import voxels
 from climbcap.settings import Pick, PickPoint
 from climbcap.take import Cloud
+from climbcap.timeline import climbed
 
 _SMALLEST_PERSON = 0.7
 _PICK_TOLERANCE, _POINT_TOLERANCE = 0.3, 1.2
@@ -35,7 +36,7 @@ def choose_climber(
         patches = list(track.patches.values())[:: len(track.patches) // 200 + 1]
         feet = np.array([np.quantile(patch.points @ up, 0.05) for patch in patches]) - ground
         centres = np.array([patch.centre for patch in patches])
-        rise = min(np.ptp(np.quantile(heights, [0.05, 0.95])) for heights in (feet, centres @ up))
+        rise = min(climbed(heights) for heights in (feet, centres @ up))
         # By area, since someone who stands still is partly learned as scene, and would be their own wall.
         at_wall = walls.query_ball_point(centres, 1.0, return_length=True) * _WALL_SPACING**2 > 1.5
         aloft = feet > 0.25

@@ -5,12 +5,14 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from climbcap.geometry import unit, upright
 from climbcap.scene import voxels
 
 LARGEST_PERSON = 3.0
 """No person's `extent` is larger."""
 _VOXEL = 0.08
 _LINK = 0.22
+_CELL, _TWO_PEOPLE, _TRUNK, _TRUNKS_APART = 0.1, 135, 0.17, 0.6
 # Past this range, links grow sideways with the gaps between a 32-beam sensor's beams.
 _SPARSE_RANGE = 7.0
 
@@ -36,3 +38,28 @@ def extent(points: np.ndarray) -> float:
     """The length of a rod whose points spread as far: a person's is about 1.6 m, even with strays."""
     centred = points - points.mean(0)
     return float(np.sqrt(12 * np.linalg.eigvalsh(centred.T @ centred / len(points))[-1].clip(0)))
+
+
+def parted(points: np.ndarray, origin: np.ndarray) -> np.ndarray | None:
+    """(N,) whose each point is, where a cluster is too broad for one person and has two trunks."""
+    if len(points) < _TWO_PEOPLE:
+        return None
+    across = upright(unit(points.mean(0) - origin))[:2]
+    flat = (points - points.mean(0)) @ across.T
+    cells = flat[voxels(np.pad(flat, ((0, 0), (0, 1))), _CELL)[0]]
+    if not _TWO_PEOPLE < len(cells) < 3 * _TWO_PEOPLE:
+        return None
+    gaps = np.linalg.norm(cells[:, None] - cells, axis=-1)
+    bulk = np.exp(-0.5 * (gaps / _TRUNK) ** 2).sum(1)
+    first = bulk.argmax()
+    second = (bulk * (gaps[first] > _TRUNKS_APART)).argmax()
+    between = np.exp(
+        -0.5 * (np.linalg.norm(cells - cells[[first, second]].mean(0), axis=1) / _TRUNK) ** 2
+    ).sum()
+    if (
+        bulk[second] < 0.7 * bulk[first]
+        or between > 0.9 * bulk[second]
+        or gaps[first, second] <= _TRUNKS_APART
+    ):
+        return None
+    return np.linalg.norm(flat - cells[first], axis=1) < np.linalg.norm(flat - cells[second], axis=1)

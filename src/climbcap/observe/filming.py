@@ -63,7 +63,7 @@ class Filmed:
         if self.is_blind:
             assumed.append("the camera stands still: the picture has nothing to tell by")
         if lost := len(set(self.indices[np.isnan(self.sways[:, 0, 0])].tolist()) - frames.damaged):
-            warnings.append(f"left out {lost} frames in which the camera's own motion could not be followed")
+            warnings.append(f"frames left out because the camera's own motion could not be followed: {lost}")
         return replace(
             seen,
             landmarks=landmarks_at(

@@ -63,7 +63,9 @@ def look_for_movers(
         if len(hidden) > _WORTH_TRACKING_AGAIN * climber.first.count:
             climber = choose(track_objects(scans, background, progress)[0])
     patches = climber.patches if climber and is_person(climber) else {}
-    warnings = (f"left out {rocking} scans in which the LiDAR rocked",) * bool(rocking)
+    warnings = (f"scans left out because the LiDAR rocked, froze or gave false ranges: {rocking}",) * bool(
+        rocking
+    )
     return LidarView(patches, background.points, up, assumptions, warnings)
 
 

@@ -12,6 +12,7 @@ from climbcap.io.damage import damage_warnings
 from climbcap.observations import ASSUMED_UP, Landmarks, Observations
 from climbcap.observe.blazepose import BlazePose
 from climbcap.observe.clock import clock_offset
+from climbcap.observe.cuts import without_cuts
 from climbcap.observe.filming import Filmed, Filming
 from climbcap.observe.knocks import steadied
 from climbcap.observe.lidar import LidarView, assumed_vertical, look_for_movers, with_sighted_person
@@ -39,7 +40,7 @@ def observe(take: Take, settings: Settings, progress: Progress) -> Observations:
         raise InputError(f"{take.path}: has no camera to take the rate from")
     knocks: tuple[str, ...] = ()
     if take.scans is not None:
-        scans, knocks = steadied(take.scans)
+        scans, knocks = steadied(take.scans, progress)
         take = replace(take, scans=scans)
     if take.frames is None or take.camera is None:
         seen = _lidar_alone(take, settings, progress)
@@ -96,6 +97,7 @@ def _video_alone(take: Take, filming: Filming, settings: Settings) -> Observatio
     seen = filming.by_survey(thinned(frames.times, _VIDEO_RATE_HZ), settings.pick, is_pose_known).alone(
         frames, camera
     )
+    seen = without_cuts(seen)
     up, assumptions = take.up, (*take.assumptions, *seen.assumptions)
     if up is None:
         up, assumed = assumed_vertical(camera)

@@ -29,6 +29,7 @@ class _View:
     """(N, 2) in `grey`."""
     rays: np.ndarray
     """(N, 3) those corners in the first view."""
+    shot: int
 
     @cached_property
     def patches(self) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
@@ -57,41 +58,39 @@ class SwayTracker:
         self._camera = replace(camera, world_to_camera=np.eye(4))
         self._view: _View | None = None
         self._earlier: list[_View] = []
-        self._lost = self._full_count = 0
-        self.shot = 0
-        """Counts on after a cut, or when the scene is lost for good. Sways of two shots are unrelated."""
+        self._lost = self._full_count = self._shots = 0
         self.grey = np.empty((0, 0), np.uint8)
         """The latest frame, shrunk by `factor`."""
 
     @property
     def is_blind(self) -> bool:
         """The picture has had nothing to follow."""
-        return self._view is None and self.shot == 0
+        return self._view is None
+
+    @property
+    def shot(self) -> int:
+        """A new one after a cut, or when the scene is lost for good. Sways of two shots are unrelated."""
+        return self._view.shot if self._view else 0
 
     def step(self, picture: Picture, people: Sequence[Crop]) -> np.ndarray | None:
         """The frame's sway, in the world's axes; None where the scene is lost."""
         if picture.is_damaged:
             return None
         self.grey = grey = picture.brightness(self.factor)
-        if self._view is None or self._lost > _PATIENCE:
-            view = self._with_new_corners(
-                _View(grey, np.eye(3), np.empty((0, 2), np.float32), np.empty((0, 3))), people
-            )
-            if len(view.corners) < _LEAST_CORNERS:
-                return np.eye(3) if self._view is None else None
-            if self._view is None or not (found := self._found_again(grey, people)):
-                self.shot, self._earlier, found = self.shot + (self._view is not None), [], view
-        elif self._view.is_unchanged(grey):
-            found = self._view
-        elif not (found := self._followed(self._view, grey, people) or self._found_again(grey, people)):
+        found = self._view
+        if found and not found.is_unchanged(grey):
+            found = self._followed(found, grey, people) or self._found_again(grey, people)
+        if not found and (self._view is None or self._lost > _PATIENCE):
+            blank = _View(grey, np.eye(3), np.empty((0, 2), np.float32), np.empty((0, 3)), self._shots)
+            if len((fresh := self._with_new_corners(blank, people)).corners) >= _LEAST_CORNERS:
+                found, self._shots = fresh, self._shots + 1
+        if not found:
             self._lost += 1
-            return None
+            return np.eye(3) if self.is_blind else None
         self._view, self._lost = found, 0
-        if all(
-            np.linalg.norm(unit(each.sway[:, 2]) - unit(found.sway[:, 2])) > _NEW_VIEW
-            for each in self._earlier
-        ):
-            self._earlier = [*self._earlier[1 - _KEPT_VIEWS :], found]
+        aims = [unit(each.sway[:, 2]) for each in self._earlier if each.shot == found.shot]
+        if all(np.linalg.norm(aim - unit(found.sway[:, 2])) > _NEW_VIEW for aim in aims):
+            self._earlier = [*self._earlier[:1], *self._earlier[1:][2 - _KEPT_VIEWS :], found]
         return self._axes.T @ found.sway @ self._axes
 
     def _followed(self, view: _View, grey: np.ndarray, people: Sequence[Crop]) -> _View | None:
@@ -106,10 +105,10 @@ class SwayTracker:
             return view
         for crop in people:
             kept &= np.linalg.norm(corners - crop.centre / self.factor, axis=1) > crop.radius / self.factor
-        return self._solved(_View(grey, view.sway, corners[kept], view.rays[kept]), people)
+        return self._solved(_View(grey, view.sway, corners[kept], view.rays[kept], view.shot), people)
 
     def _found_again(self, grey: np.ndarray, people: Sequence[Crop]) -> _View | None:
-        now = _View(grey, np.eye(3), np.empty(0), np.empty(0))
+        now = _View(grey, np.eye(3), np.empty(0), np.empty(0), 0)
         for view in filter(None, [self._view, self._earlier[self._lost % len(self._earlier)]]):
             (points, descriptions), (old_points, old_descriptions) = now.features, view.features
             if descriptions is None or old_descriptions is None:
@@ -117,7 +116,9 @@ class SwayTracker:
             pairs = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(descriptions, old_descriptions)
             corners = np.array([points[pair.queryIdx].pt for pair in pairs], np.float32)
             rays = self._rays(np.array([old_points[pair.trainIdx].pt for pair in pairs])) @ view.sway.T
-            if found := self._solved(_View(grey, view.sway, corners, rays), people, 2 * _LEAST_CORNERS):
+            if found := self._solved(
+                _View(grey, view.sway, corners, rays, view.shot), people, 2 * _LEAST_CORNERS
+            ):
                 return found
         return None
 
@@ -145,7 +146,7 @@ class SwayTracker:
         if np.linalg.det(step) <= 0 or stretches[0] > 1.5 * stretches[2]:
             return None
         sway = view.sway @ step / np.cbrt(np.linalg.det(step))
-        solved = _View(view.grey, sway, view.corners[inliers], view.rays[inliers])
+        solved = _View(view.grey, sway, view.corners[inliers], view.rays[inliers], view.shot)
         return solved if inliers.sum() > 0.75 * self._full_count else self._with_new_corners(solved, people)
 
     def _with_new_corners(self, view: _View, people: Sequence[Crop]) -> _View:
@@ -163,7 +164,7 @@ class SwayTracker:
                 np.vstack([view.corners, new]),
                 np.vstack([view.rays, self._rays(new) @ view.sway.T]),
             )
-            view = _View(view.grey, view.sway, corners, rays)
+            view = replace(view, corners=corners, rays=rays)
         self._full_count = len(view.corners)
         return view
 

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from climbcap.observe.background import Background
-from climbcap.observe.clusters import LARGEST_PERSON, extent, find_clusters
+from climbcap.observe.clusters import LARGEST_PERSON, extent, find_clusters, parted
 from climbcap.parallel import mapped
 from climbcap.progress import Progress, counted
 from climbcap.take import Cloud, Scans
+from climbcap.timeline import runs
 
 KEPT_POINTS = 256
 _LEAST_POINTS = 6
@@ -70,14 +71,15 @@ def make_patch(cloud: Cloud, indices: np.ndarray, stamp: float) -> Patch:
 
 
 def track_objects(scans: Scans, background: Background, progress: Progress) -> tuple[list[Track], int]:
-    """And how many scans were left out because the LiDAR rocked."""
-    behind = np.zeros(len(scans.times))
+    """And how many scans were left out because the LiDAR rocked or froze."""
+    behind, sums = np.zeros((2, len(scans.times)))
     tracks: dict[Track, None] = {}
     live: list[Track] = []
 
     def foreground(index: int) -> tuple[Cloud, int, list[np.ndarray]]:
         """The clear points and then the faint ones, how many are clear, and their clusters."""
         cloud = scans.read(index)
+        sums[index] = cloud.points[::7].sum(dtype=float)
         clear, faint, behind[index] = background.split(cloud.points)
         return (
             cloud.select(np.append(clear, faint)),
@@ -91,7 +93,7 @@ def track_objects(scans: Scans, background: Background, progress: Progress) -> t
     for index, (stamp, (cloud, clear, clusters)) in enumerate(zip(scans.times, found, strict=True)):
         live = [track for track in live if stamp - track.last.time < _PATIENCE]
         points, faint = cloud.points[:clear], cloud.points[clear:]
-        pieces = _claim(points, clusters, live, stamp)
+        pieces = _claim(points, clusters, live, stamp, scans.origin)
         for track, members in _assemble(points, pieces).items():
             distance, _ = KDTree(points[members]).query(faint, distance_upper_bound=_FAINT_REACH)
             indices = np.concatenate([members, clear + np.flatnonzero(distance < np.inf)])
@@ -99,17 +101,20 @@ def track_objects(scans: Scans, background: Background, progress: Progress) -> t
             if track not in tracks:
                 tracks[track] = None
                 live.append(track)
-    is_rocking = behind > _ROCKING + 2 * np.quantile(behind, 0.75)
+    is_false = behind > _ROCKING + 2 * np.quantile(behind, 0.75)
+    # One repeat does no harm. Without noise, a scene at rest gives the same scan honestly.
+    for repeats in runs((np.diff(sums, prepend=np.nan) == 0) & (sums != 0) & background.is_noisy):
+        is_false[repeats] |= repeats.stop - repeats.start > 1
     for track in tracks:
-        track.patches = {index: patch for index, patch in track.patches.items() if not is_rocking[index]}
+        track.patches = {index: patch for index, patch in track.patches.items() if not is_false[index]}
     lasting = [track for track in tracks if len(track.patches) >= min(3, len(scans.times))]
-    return _bridge_gaps(lasting), int(is_rocking.sum())
+    return _bridge_gaps(lasting), int(is_false.sum())
 
 
 def _claim(
-    points: np.ndarray, clusters: list[np.ndarray], live: list[Track], stamp: float
+    points: np.ndarray, clusters: list[np.ndarray], live: list[Track], stamp: float, origin: np.ndarray
 ) -> list[tuple[Track | None, np.ndarray]]:
-    """Each cluster with the track that was last there. People who touch share theirs, point by point."""
+    """Each cluster with the track that was last there. People who touch share theirs: by trunk, or point by point."""
     distances = np.full((len(live) + 1, len(points)), np.inf)
     for row, track in zip(distances[1:], live, strict=True):
         away = stamp - track.last.time
@@ -119,6 +124,15 @@ def _claim(
     nearest = distances.argmin(0)
     pieces: list[tuple[Track | None, np.ndarray]] = []
     for cluster in clusters:
+        if (sides := parted(points[cluster], origin)) is not None:
+            halves = cluster[sides], cluster[~sides]
+            shares = np.array(
+                [np.bincount(nearest[half], minlength=len(distances))[1:] / len(half) for half in halves]
+            )
+            for own, other, half in zip(shares, shares[::-1], halves, strict=True):
+                claims = own * (own > other)
+                pieces.append((live[claims.argmax()] if claims.any() else None, half))
+            continue
         votes = np.bincount(nearest[cluster], minlength=len(distances))[1:]
         whole = [k for k in np.flatnonzero(votes > 0.1 * len(cluster)) if live[k].last.extent > _WHOLE_PERSON]
         if len(whole) > 1:

@@ -9,7 +9,7 @@ from climbcap.camera import Camera
 from climbcap.geometry import unit
 from climbcap.observe.blazepose import Crop, Sighting
 from climbcap.observe.follow import Hint
-from climbcap.timeline import bracket, distance_to, interpolate, nearest
+from climbcap.timeline import bracket, climbed, distance_to, interpolate, nearest
 
 PATIENCE = 1.5
 _TORSO = [*SHOULDERS, *HIPS]
@@ -81,7 +81,7 @@ class Trail:
         some = self.glimpses[:: len(self.glimpses) // 100 + 1]
         heights = -np.arcsin(np.array([each.rays[:-1, 1] for each in some]))
         # Someone who walks away rises in the image too, but feet and head do not rise alike.
-        rise = min(np.ptp(np.quantile(rows, [0.1, 0.9])) for rows in (heights.max(1), heights.min(1)))
+        rise = min(climbed(rows) for rows in (heights.max(1), heights.min(1)))
         reaching = np.mean(heights[:, WRISTS].max(1) > heights[:, SHOULDERS].mean(1))
         sureness = np.mean([each.sighting.presence for each in some])
         lasting = min((self.last.time - some[0].time + 0.1) / (min(_LONG_ENOUGH, take_seconds / 2) + 0.1), 1)

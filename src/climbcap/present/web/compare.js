@@ -27,9 +27,9 @@ const trails = attempts.map((attempt, k) => ({points: attempt.centre_of_mass.map
 const ends = attempts.flatMap(attempt => [first.start + attempt.end - attempt.start, warped(attempt.warp, attempt.end, 1)]);
 replay.show({start: first.start, end: Math.max(...ends), holds, trails});
 
-function standingCell({time, lost, skipped}) {
-  if (time == null) return el("td", {class: "note"}, skipped ? "skipped" : "not reached");
-  return el("td", {}, `${time.toFixed(2)} s `, Math.abs(lost) >= 0.05 && el("span", {class: lost > 0 ? "lost" : "won"}, signed(lost)));
+function standingCell({time, lost, skipped, unseen}) {
+  if (time == null) return el("td", {class: "note"}, skipped ? "skipped" : unseen ? "not seen" : "not reached");
+  return el("td", {}, `${unseen ? "by " : ""}${time.toFixed(2)} s `, Math.abs(lost) >= 0.05 && el("span", {class: lost > 0 ? "lost" : "won"}, signed(lost)));
 }
 
 function verdict(attempt, k) {

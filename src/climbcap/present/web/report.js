@@ -25,7 +25,7 @@ function movesCard(attempt) {
   });
   replay.listeners.push(time => attempt.moves.forEach((move, k) => rows[k].classList.toggle("now", move.start < time && time <= move.end)));
   return card("Moves", table(["Limb", "Holds", "Lands at", "Takes", "Reach", "Split", ...hasDistance ? ["Hips to wall"] : []], rows),
-    hint("Choose a move to see it. A split runs from the first touch of one hand hold to that of the next. ⚑ marks a limb that was hidden, and so partly guessed."));
+    hint("Choose a move to see it. A split runs from the first touch of one hand hold to that of the next. ⚑ marks a limb or a climber that was hidden, so that the move is partly guessed."));
 }
 
 function measuresCard({measures, left_out}) {
