@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import SCENARIO, edit_calibration, linked_copy, placement_mm, scanned
+from helpers import SCENARIO, edit_calibration, flawless_observations, linked_copy, placement_mm, scanned
 from scipy.spatial.transform import Rotation
 
 import climbcap
 from climbcap.geometry import rigid, transform
 from climbcap.io.take_folder import open_take
 from climbcap.io.video import write_video
+from climbcap.observe.cuts import without_cuts
+from climbcap.observe.knocks import steadied
 from climbcap.observe.observer import observe
 from climbcap.picture import Picture
 from climbcap.progress import silent
@@ -81,9 +83,37 @@ def test_frames_in_which_the_scene_is_lost_are_not_valid(hand_held, tmp_path, bo
     assert np.abs((heights - heights[0]) - (true - true[0]))[motion.valid[::2]].max() < 0.25
 
 
-@pytest.mark.parametrize("degrees", [0.7, 5])
-def test_a_knocked_lidar_is_brought_back(body, degrees):
-    take, _, truth = scanned(CLIMB, body)
+def wedge(points, time, joints):
+    return points[np.abs(points[:, 1]) < 0.25 * points[:, 0]]
+
+
+def test_a_passer_by_in_narrow_scans_is_no_knock(body):
+    def people(meshes, time):
+        return [meshes[0], shifted(meshes[1], (-3, 0.4 * time + 0.3, 0.8))]
+
+    take, _, _ = scanned(CLIMB, body, wedge, people)
+    assert steadied(take.scans, silent) == (take.scans, ())
+
+
+def test_two_climbers_who_touch_from_the_start_are_told_apart(body):
+    take, _, truth = scanned(
+        CLIMB, body, wedge, lambda meshes, time: [meshes[0], shifted(meshes[0], (-0.3, 0.85, 0))]
+    )
+    seen = observe(take, climbcap.Settings(pick_point=(*truth.joints[0, 0], 0)), silent)
+    assert seen.usable.all()
+    assert misses(seen, truth).max() < 0.35
+
+
+def test_a_cut_in_a_tripods_video_leaves_a_gap(body):
+    seen, _ = flawless_observations(replace(CLIMB, scan_rate=20), body)
+    assert without_cuts(seen) is seen
+    cut = without_cuts(replace(seen.select(np.r_[:15, 65:80]), times=np.arange(30) / 20))
+    assert np.flatnonzero(~cut.landmarks.seen).tolist() == list(range(11, 20))
+
+
+@pytest.mark.parametrize(("degrees", "cut"), [(0.7, wedge), (5, lambda points, *_: points)])
+def test_a_knocked_lidar_is_brought_back(body, degrees, cut):
+    take, _, truth = scanned(CLIMB, body, cut)
     knock = rigid(Rotation.from_rotvec(np.radians(degrees) * np.array([0.3, 0.6, 0.74])).as_matrix(), 0.01)
     rocked = rigid(Rotation.from_euler("y", 3, degrees=True).as_matrix())
 

@@ -121,7 +121,7 @@ def test_the_viewer_plays_and_a_drag_saves_a_key_frame(browser, viewer, out):
     page.mouse.up()
     expect(page.get_by_text("key spread over")).to_be_visible()
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_text("Saved.")).to_be_visible()
+    expect(page.get_by_text("Key frames: 1. Saved.")).to_be_visible()
     (key,) = read_keyframes(out / "keyframes.json")
     moves = (climbcap.load(out).motion.joints - before.joints)[:, key.joint] @ before.up
     assert (key.time, key.joint) == (1.25, climbcap.Joint.LEFT_WRIST)

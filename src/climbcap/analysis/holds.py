@@ -71,12 +71,18 @@ class Split:
 
 def find_contacts(motion: Motion, flatten: np.ndarray) -> list[Contact]:
     """Of one attempt, in order. `flatten` (3, 3) discounts the direction that the sensors measure badly."""
-    contacts, found_again = [], [rows[0] for rows in stretches(motion.times)[1:]]
+    contacts, parts = [], stretches(motion.times)
+    found_again = [rows[0] for rows in parts[1:]]
     for limb, (name, joints) in enumerate(zip(LIMB_NAMES, LIMBS, strict=True)):
         tips, rests = motion.joints[:, TIPS[limb]], list[slice]()
-        for rest in runs(motion.contact[:, limb]):
-            # A limb that went nowhere only flickered.
-            if rests and _travel(tips[rests[-1].stop - 1 : rest.start + 1] @ flatten) < _LEAST_TRAVEL:
+        for rest in (
+            slice(rows[run][0], rows[run][-1] + 1)
+            for rows in parts
+            for run in runs(motion.contact[rows, limb])
+        ):
+            # A limb that went nowhere only flickered, or stayed while the climber was lost.
+            least = SAME_HOLD if rest.start in found_again else _LEAST_TRAVEL
+            if rests and _travel(tips[rests[-1].stop - 1 : rest.start + 1] @ flatten) < least:
                 rests[-1] = slice(rests[-1].start, rest.stop)
             else:
                 rests.append(rest)

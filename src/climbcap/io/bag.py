@@ -121,7 +121,9 @@ class Bag:
         while topics:
             try:
                 with self.path.open("rb") as file:
-                    for schema, channel, message in make_reader(file).iter_messages(topics, start):
+                    for schema, channel, message in make_reader(file).iter_messages(
+                        topics, starting_at=start
+                    ):
                         package, *_, name = schema.name.split("/") if schema else ("", "")
                         latest, is_ros1 = message.log_time, channel.message_encoding == "ros1"
                         yield channel.topic, latest, f"{package}/msg/{name}", is_ros1, message.data

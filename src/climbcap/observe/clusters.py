@@ -12,7 +12,8 @@ LARGEST_PERSON = 3.0
 """No person's `extent` is larger."""
 _VOXEL = 0.08
 _LINK = 0.22
-_CELL, _TWO_PEOPLE, _TRUNK, _TRUNKS_APART = 0.1, 135, 0.17, 0.6
+_CELL, _TWO_PEOPLE, _TRUNK, _TRUNKS_APART = 0.1, 135, 0.17, 0.7
+"""A tall person covers about a hundred cells."""
 # Past this range, links grow sideways with the gaps between a 32-beam sensor's beams.
 _SPARSE_RANGE = 7.0
 
@@ -51,15 +52,11 @@ def parted(points: np.ndarray, origin: np.ndarray) -> np.ndarray | None:
         return None
     gaps = np.linalg.norm(cells[:, None] - cells, axis=-1)
     bulk = np.exp(-0.5 * (gaps / _TRUNK) ** 2).sum(1)
-    first = bulk.argmax()
-    second = (bulk * (gaps[first] > _TRUNKS_APART)).argmax()
-    between = np.exp(
-        -0.5 * (np.linalg.norm(cells - cells[[first, second]].mean(0), axis=1) / _TRUNK) ** 2
-    ).sum()
-    if (
-        bulk[second] < 0.7 * bulk[first]
-        or between > 0.9 * bulk[second]
-        or gaps[first, second] <= _TRUNKS_APART
-    ):
+    # Two means of the bulky parts, from the two halves along the cluster's length.
+    sides = cells @ np.linalg.eigh(np.cov(cells.T))[1][:, -1] > 0
+    for _ in range(4):
+        trunks = [np.average(cells, 0, (sides == side) * bulk**2 + 1e-9) for side in (True, False)]
+        sides = (cells - sum(trunks) / 2) @ (trunks[0] - trunks[1]) > 0
+    if np.linalg.norm(trunks[0] - trunks[1]) < _TRUNKS_APART or not 0.3 < sides.mean() < 0.7:
         return None
-    return np.linalg.norm(flat - cells[first], axis=1) < np.linalg.norm(flat - cells[second], axis=1)
+    return (flat - sum(trunks) / 2) @ (trunks[0] - trunks[1]) > 0

@@ -10,7 +10,7 @@ from climbcap.geometry import frame_from
 from climbcap.observations import Landmarks
 from climbcap.observe.blazepose import Sighting
 from climbcap.observe.sides import mend_sides
-from climbcap.timeline import distance_to, interpolate
+from climbcap.timeline import bracket, distance_to, interpolate, period
 
 _GUESSED = 0.2
 """The visibility of a landmark that is hidden or out of frame: BlazePose still makes a fair guess."""
@@ -50,6 +50,10 @@ def landmarks_at(
     pixels, visibility, relative, appearance = (
         interpolate(found_times, values, times) for values in (pixels, visibility, relative, appearance)
     )
-    return Landmarks(
-        pixels, visibility * (distance_to(found_times, times) <= reach)[:, None], relative, appearance
+    before, after, _ = bracket(found_times, times)
+    # A single frame that the detector missed lies between two that tell as much.
+    is_between = (before < after) & (
+        found_times[after] - found_times[before] < min(2.5 * period(frame_times), 0.09)
     )
+    is_seen = is_between | (distance_to(found_times, times) <= reach)
+    return Landmarks(pixels, visibility * is_seen[:, None], relative, appearance)
