@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,12 @@ from common import COMMAND, options, print_row, simulated, timed
 
 import climbcap
 from climbcap.analysis.climb import analyse_motion
-from climbcap.analysis.posture import mid_hip
+from climbcap.analysis.holds import SAME_HOLD
+from climbcap.analysis.posture import TIPS, mid_hip
 from climbcap.io.body_file import default_body
 from climbcap.io.motion_file import read_motion
 from climbcap.io.result_folder import save
+from climbcap.motion import Motion
 from climbcap.simulate.scenario import Scenario
 from climbcap.simulate.stage import set_stage
 from climbcap.timeline import runs
@@ -35,10 +38,17 @@ def balanced_recall(found: np.ndarray, true: np.ndarray) -> float:
     return float(found[true].mean() + (~found[~true]).mean()) / 2
 
 
-def true_moves(contact: np.ndarray) -> tuple[int, int]:
-    """The landings: without and with those that the take's end cuts shorter than any rest."""
-    rests = [rest for limb in contact.T for rest in runs(limb) if rest.start]
-    return sum(rest.start <= len(contact) - _SHORTEST_REST_ROWS for rest in rests), len(rests)
+def true_moves(truth: Motion, least_reach: float) -> str:
+    """The landings that far from the rest before: without and with those that the take's end cuts short."""
+    starts = [
+        rest.start
+        for contact, tips in zip(truth.contact.T, truth.joints[:, TIPS].swapaxes(0, 1), strict=True)
+        for before, rest in pairwise([None, *runs(contact)])
+        if rest.start
+        and (not before or np.linalg.norm(tips[rest].mean(0) - tips[before].mean(0)) > least_reach)
+    ]
+    whole = sum(start <= len(truth.times) - _SHORTEST_REST_ROWS for start in starts)
+    return " or ".join(map(str, dict.fromkeys([whole, len(starts)])))
 
 
 def long_report(result: climbcap.Capture) -> None:
@@ -56,18 +66,19 @@ def long_report(result: climbcap.Capture) -> None:
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--seed", type=int, default=7000)
+    parser.add_argument("--seed", type=int, default=8000)
     parser.add_argument("--take", type=Path, nargs="*", default=[], help="other takes with true contacts")
     given = parser.parse_args()
     print_row(
-        "Variety", "Contact recall", "Moves", "True", "Holds, cm", "Hip distance, cm", "Entropy", "Path, %",
+        "Variety", "Contact recall", "Moves", "With re-placements", "Holds, cm", "Hip distance, cm",
+        "Entropy", "Path, %",
         is_header=True,
     )  # fmt: skip
     for scenario in scenarios(given.seed):
         take, stage = simulated(scenario, given.scratch), set_stage(scenario, default_body())
         result, truth = climbcap.capture(take), read_motion(take / "truth.npz")
         found = climbcap.analyse(result)
-        attempt = found.attempts[0]
+        attempt, moves = found.attempts[0], [move for each in found.attempts for move in each.moves]
         truth_within = truth.select((truth.times >= attempt.start) & (truth.times <= attempt.end))
         true = analyse_motion(truth_within, result.scene, result.seen.viewpoint, True).attempts[0].measures
         holds = [np.linalg.norm(stage.holds - hold.position, axis=1).min() for hold in found.holds]
@@ -75,8 +86,8 @@ def main() -> None:
         print_row(
             f"{scenario.variety:.2f}",
             f"{balanced_recall(result.motion.contact, truth.contact):.3f}",
-            sum(len(each.moves) for each in found.attempts),
-            " or ".join(map(str, dict.fromkeys(true_moves(truth.contact)))),
+            f"{sum(not move.is_replacement for move in moves)} / {true_moves(truth, SAME_HOLD)}",
+            f"{len(moves)} / {true_moves(truth, 0)}",
             100 * np.median(holds),
             100 * np.abs(distance).mean(),
             f"{attempt.measures['entropy'].value - true['entropy'].value:+.3f}",
