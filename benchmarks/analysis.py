@@ -11,7 +11,8 @@ from common import COMMAND, options, print_row, simulated, timed
 import climbcap
 from climbcap.analysis.climb import analyse_motion
 from climbcap.analysis.holds import SAME_HOLD
-from climbcap.analysis.posture import TIPS, mid_hip
+from climbcap.analysis.posture import mid_hip
+from climbcap.body.skeleton import TIPS
 from climbcap.io.body_file import default_body
 from climbcap.io.motion_file import read_motion
 from climbcap.io.result_folder import save

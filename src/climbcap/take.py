@@ -39,8 +39,8 @@ class Scans:
     read: Callable[[int], Cloud]
     origin: np.ndarray
     """(3,) where the LiDAR stands in the world."""
-    damaged: dict[int, str] = field(default_factory=dict)
-    """The scans found so far to be unreadable, and why. They read as empty."""
+    damaged: set[int] = field(default_factory=set)
+    """The scans found so far to be unreadable. They read as empty."""
 
 
 @dataclass(frozen=True)

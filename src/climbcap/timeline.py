@@ -59,6 +59,12 @@ def thinned(times: np.ndarray, rate_hz: float) -> np.ndarray:
     return np.union1d(np.arange(0, len(times), stride), [len(times) - 1])
 
 
+def split_at_gaps(times: np.ndarray, bridged: float) -> list[np.ndarray]:
+    """The indices between gaps that are longer than both `bridged` seconds and the usual step."""
+    breaks = np.flatnonzero(np.diff(times) > max(bridged, 1.5 * period(times))) + 1
+    return np.split(np.arange(len(times)), breaks)
+
+
 def runs(flags: np.ndarray) -> list[slice]:
     """The stretches over which `flags` is true."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))

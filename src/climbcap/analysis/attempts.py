@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from climbcap.analysis.posture import TIPS, mid_hip
+from climbcap.analysis.posture import mid_hip
 from climbcap.analysis.smoothing import durations
+from climbcap.body.skeleton import TIPS
 from climbcap.motion import Motion
 from climbcap.timeline import runs
 

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from climbcap.analysis.posture import HIDDEN, LIMB_NAMES, TIPS
+from climbcap.analysis.posture import HIDDEN, LIMB_NAMES
 from climbcap.analysis.smoothing import stretches
-from climbcap.body.skeleton import LIMBS
+from climbcap.body.skeleton import LIMBS, TIPS
 from climbcap.motion import Motion
 from climbcap.timeline import runs
 

@@ -6,7 +6,6 @@ from climbcap.body.skeleton import LIMBS, Joint
 from climbcap.geometry import unit
 
 LIMB_NAMES = ("left hand", "right hand", "left foot", "right foot")
-TIPS = [limb[3] for limb in LIMBS]
 HIDDEN = 0.3
 """Below this confidence, a joint was guessed more than seen."""
 

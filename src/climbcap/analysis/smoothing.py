@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import butter, sosfiltfilt
 
-from climbcap.timeline import interpolate, period
+from climbcap.timeline import interpolate, period, split_at_gaps
 
 CUTOFF_HZ = 2.0
 FILTER = f"second-order Butterworth low-pass at {CUTOFF_HZ:g} Hz, forward and backward"
@@ -12,8 +12,7 @@ _BRIDGED_GAP = 0.3
 
 def stretches(times: np.ndarray) -> list[np.ndarray]:
     """The indices of each stretch without a gap. No measure reaches across one."""
-    breaks = np.flatnonzero(np.diff(times) > max(_BRIDGED_GAP, 1.5 * period(times))) + 1
-    return np.split(np.arange(len(times)), breaks)
+    return split_at_gaps(times, _BRIDGED_GAP)
 
 
 def low_pass(times: np.ndarray, values: np.ndarray) -> np.ndarray:

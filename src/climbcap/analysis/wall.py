@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from climbcap.analysis.posture import TIPS, mid_hip
+from climbcap.analysis.posture import mid_hip
+from climbcap.body.skeleton import TIPS
 from climbcap.geometry import frame_from, reject, rigid, unit
 from climbcap.motion import Motion
 from climbcap.scene import Scene, voxels

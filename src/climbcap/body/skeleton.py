@@ -41,10 +41,12 @@ LIMBS = (
 )
 """Each limb's root, hinge, end and tip, in the order of `Motion.contact`."""
 
+TIPS = [limb[3] for limb in LIMBS]
+
 HINGE_AXES = ((0.0, -1.0, 0.0), (0.0, 1.0, 0.0), (1.0, 0.0, 0.0), (1.0, 0.0, 0.0))
 """The rest-pose axis about which each limb's hinge bends by a positive angle."""
 
-SEGMENTS = tuple(joint for joint in Joint if joint not in [limb[3] for limb in LIMBS])
+SEGMENTS = tuple(joint for joint in Joint if joint not in TIPS)
 """The bones whose rotation a suit measures: all but fingers and toes."""
 
 PLACEMENT_JOINTS = (1, 2, 4, 5, 7, 8, 16, 17, 18, 19, 20, 21)

@@ -19,7 +19,7 @@ def tolerant_scans(scans: Scans) -> Scans:
         except PastLimit:
             raise
         except InputError as error:
-            scans.damaged[int(index)] = str(error)
+            scans.damaged.add(int(index))
             if len(scans.damaged) > _MOST_DAMAGED * len(scans.times):
                 others = len(scans.damaged) - 1
                 raise InputError(

@@ -34,9 +34,9 @@ def still_frames(source: Path, times: np.ndarray, read: Callable[[int], np.ndarr
     def tried(index: int) -> np.ndarray | None:
         try:
             return read(index)
-        except InputError as error:
-            if isinstance(error, PastLimit):
-                raise
+        except PastLimit:
+            raise
+        except InputError:
             return None
 
     sound = (image for index in range(min(len(times), _TRIED_FIRST)) if (image := tried(index)) is not None)

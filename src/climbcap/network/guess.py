@@ -1,7 +1,6 @@
 """The network's first guess for a whole take."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import torch
@@ -13,7 +12,7 @@ from climbcap.network.inputs import POINTS, Inputs, encode
 from climbcap.network.model import CLIP_FRAMES, CLIP_RATE_HZ, Network
 from climbcap.network.view import flipped, mirrored_inputs, mirrored_rotations
 from climbcap.observations import Observations
-from climbcap.timeline import period
+from climbcap.timeline import period, split_at_gaps
 
 _CLIPS_AT_ONCE = 48
 _LONGEST_GAP = 0.5
@@ -66,10 +65,9 @@ def _consensus(rotations: torch.Tensor, *others: torch.Tensor) -> list[torch.Ten
 def _clips(times: np.ndarray, phase: int) -> np.ndarray:
     """(clips, CLIP_FRAMES) rows at the rate of training. Every row is in one at least, and none crosses a gap."""
     stride = max(1, round(1 / (CLIP_RATE_HZ * (period(times) or 1))))
-    breaks = np.flatnonzero(np.diff(times) > max(_LONGEST_GAP, 1.5 * period(times))) + 1
     clips = []
-    for start, stop in pairwise([0, *breaks, len(times)]):
-        for rows in (np.arange(first, stop, stride) for first in range(start, min(start + stride, stop))):
+    for stretch in split_at_gaps(times, _LONGEST_GAP):
+        for rows in (stretch[first::stride] for first in range(min(stride, len(stretch)))):
             firsts = np.unique(
                 np.arange(-phase, len(rows), CLIP_FRAMES).clip(0, max(len(rows) - CLIP_FRAMES, 0))
             )

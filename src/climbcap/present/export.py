@@ -71,8 +71,8 @@ def export(
             raise InputError(
                 f"{format} holds SMPL parameters, and the default body is not SMPL; give your file with --body"
             )
-        model = load_body(Path(smpl))
-        motion, residual = refit(motion, body_of(result), model, progress)
+        captured_with, model = model, load_body(Path(smpl))
+        motion, residual = refit(motion, captured_with, model, progress)
     with staged(target.parent) as scratch:
         path = scratch / target.name
         if format == "ascendmotion":

@@ -11,7 +11,7 @@ from climbcap.body.landmarks import LIMB_LANDMARKS
 from climbcap.body.markers import Markers, place_markers
 from climbcap.body.model import Body, as_tensor
 from climbcap.body.posing import blend_poses
-from climbcap.body.skeleton import JOINT_COUNT, LIMBS, PARENTS, Joint
+from climbcap.body.skeleton import JOINT_COUNT, LIMBS, PARENTS, TIPS, Joint
 from climbcap.errors import InputError
 from climbcap.io.body_file import body_of
 from climbcap.keyframe import KeyFrame
@@ -149,7 +149,7 @@ def _solved(
     confidence = np.where(moved, quality.confidence, base.confidence)
     for joint, rows in places.items():
         confidence[list(rows), joint] = 1
-    contact = np.where(moved[:, [limb[3] for limb in LIMBS]], quality.contact, base.contact)
+    contact = np.where(moved[:, TIPS], quality.contact, base.contact)
     return replace(base, joints=joints, poses=poses, trans=trans, contact=contact, confidence=confidence)
 
 

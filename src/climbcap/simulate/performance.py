@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from climbcap.body.model import Body
-from climbcap.body.skeleton import LIMBS
+from climbcap.body.skeleton import TIPS
 from climbcap.simulate.climber import RATE, pose_climber
 from climbcap.simulate.ground import fall, walk_in
 from climbcap.simulate.gym import Wall
@@ -65,7 +65,7 @@ def _reached(
     body: Body, betas: np.ndarray, poses: np.ndarray, trans: np.ndarray, wall: Wall, route: Route
 ) -> np.ndarray:
     """The route's contacts, less those where the limb is too short or too stiff and stays in the air."""
-    tips = body.pose_smpl(poses, trans, betas).joints[:, [limb[3] for limb in LIMBS]].numpy()
+    tips = body.pose_smpl(poses, trans, betas).joints[:, TIPS].numpy()
     misses, contact = np.linalg.norm(tips - wall.to_gym(route.tips), axis=-1), route.contact.copy()
     for limb, planned in enumerate(route.contact.T):
         for rest in runs(planned):

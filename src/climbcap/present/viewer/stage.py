@@ -5,9 +5,10 @@ import trimesh
 import viser
 
 from climbcap.analysis.climb import analyse
-from climbcap.analysis.posture import TIPS, centre_of_mass
+from climbcap.analysis.posture import centre_of_mass
 from climbcap.analysis.smoothing import low_pass
 from climbcap.body.rig import Rig, bone_turns
+from climbcap.body.skeleton import TIPS
 from climbcap.geometry import transform
 from climbcap.io.body_file import body_of
 from climbcap.motion import Motion
